@@ -1,0 +1,1 @@
+"""densitas beside its fastest peers. Run `python -m benchmarks --help`."""

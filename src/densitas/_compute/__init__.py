@@ -1,0 +1,1 @@
+"""Compilation, the thread pool and vector primitives. No statistics."""

@@ -1,0 +1,1 @@
+"""scikit-learn adapters. They hold settings and no mathematics."""

@@ -1,0 +1,1 @@
+"""Three ways to add up kernels, and the planner that picks among them."""

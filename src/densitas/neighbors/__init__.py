@@ -1,0 +1,1 @@
+"""Nearest-neighbour search, and the estimates and classifiers built on it."""
