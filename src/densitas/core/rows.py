@@ -27,6 +27,8 @@ def read_numbers(data: Data, name: str, wanted: Columns = None) -> Rows:
     """
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Rows(data, None)
+    if type(data) is Rows and wanted in (None, data.columns):
+        return data  # Named columns without a data frame library.
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass dense data: {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray):
