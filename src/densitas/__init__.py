@@ -11,10 +11,18 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from densitas._compute.pool import threads as threads
     from densitas.core.density import Density as Density
+    from densitas.estimators.kernel import KernelDensity as KernelDensity
+    from densitas.kernels.estimate import KernelEstimate as KernelEstimate
+    from densitas.kernels.estimate import kde as kde
+    from densitas.neighbors.index import NeighborIndex as NeighborIndex
 
 _MODULE_OF = {
     "threads": "_compute.pool",
     "Density": "core.density",
+    "NeighborIndex": "neighbors.index",
+    "kde": "kernels.estimate",
+    "KernelEstimate": "kernels.estimate",
+    "KernelDensity": "estimators.kernel",
 }
 
 if not TYPE_CHECKING:

@@ -72,7 +72,7 @@ class Density(ABC):
         return rows[:, 0] if self.dimension == 1 else rows
 
     def grid(self, size: Data = 256, *, limits: Data = None) -> Grid:
-        """The density on an even grid in up to three columns, for pictures.
+        """The density on an even grid, for pictures.
 
         Parameters
         ----------

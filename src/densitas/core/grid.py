@@ -9,7 +9,6 @@ from densitas._compute.arrays import Data, Floats
 from densitas.core.checks import check_size, whole_number
 from densitas.core.rows import read_numbers
 
-MOST_GRID_COLUMNS = 3
 MOST_GRID_POINTS = 2**24
 
 
@@ -39,16 +38,16 @@ class Grid:
 
 def grid_axes(size: Data, limits: Data, dimension: int) -> tuple[Floats, ...]:
     """Even axes of `size` points between `limits`; either is given once or for each column."""
-    if dimension > MOST_GRID_COLUMNS:
-        raise ValueError(
-            f"A grid has at most {MOST_GRID_COLUMNS} columns, and this density has {dimension}. "
-            "Fit the columns that you want to see, or call pdf on points of your own."
-        )
     sizes = [size] * dimension if np.ndim(size) == 0 else list(size)
     if len(sizes) != dimension:
         raise ValueError(f"size must be one number or {dimension}, not {len(sizes)}.")
     sizes = [whole_number(points, "size", least=2) for points in sizes]
-    check_size(math.prod(sizes), "The grid", "Pass a smaller size.", limit=MOST_GRID_POINTS)
+    check_size(
+        math.prod(sizes),
+        "The grid",
+        "Pass a smaller size, or fewer columns.",
+        limit=MOST_GRID_POINTS,
+    )
     ends = read_numbers(limits, "limits").values.astype(np.float64)
     if ends.shape not in ((2,), (dimension, 2)):
         raise ValueError(f"limits must be (low, high), or one such pair per column, not {limits}.")

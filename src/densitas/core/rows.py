@@ -77,7 +77,8 @@ def read_queries(
             f"{name} must have one point in each row, with {dimension} "
             f"column{'s' * (dimension > 1)} as fitted, but it has shape {values.shape}.{hint}"
         )
-    table = np.ascontiguousarray(table, dtype=np.float64)
+    # Numba would compile everything again for a read-only array.
+    table = np.array(table, np.float64, order="C", copy=None if table.flags.writeable else True)
     require_finite(table, name, columns)
     return table, values.ndim == 0
 

@@ -1,0 +1,92 @@
+"""`kde` as a scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Data, Floats
+from densitas.core.checks import one_of, real_number
+from densitas.estimators.base import DensityEstimator
+from densitas.kernels.estimate import KernelEstimate, kde
+
+_EUCLIDEAN = ("euclidean", "l2", "minkowski", "p")
+_METRICS = (*_EUCLIDEAN, "seuclidean", "mahalanobis")
+_ALGORITHMS = ("auto", "kd_tree", "ball_tree")
+
+
+class KernelDensity(DensityEstimator):
+    """Kernel density estimation, with every argument of scikit-learn's estimator of that name.
+
+    Parameters
+    ----------
+    bandwidth, kernel, rtol
+        As for `densitas.kde`.
+    metric, metric_params
+        "euclidean"; or, with a number as bandwidth, "seuclidean" with the variances `V`, or
+        "mahalanobis" with the covariance `V` or its inverse `VI`. The density has mass 1 in each.
+    algorithm, atol, breadth_first, leaf_size
+        Hints that the planner does not need: it picks the fastest way that keeps `rtol`.
+
+    Attributes
+    ----------
+    density_ : KernelEstimate
+    bandwidth_ : float or array
+        The bandwidth in use, in the data's units.
+
+    Examples
+    --------
+    >>> from densitas import KernelDensity
+    >>> model = KernelDensity(bandwidth=0.5).fit([[0.0, 0.0], [1.0, 1.0]])
+    >>> model.score_samples([[0.5, 0.5]]).round(4).tolist()
+    [-1.4516]
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: Data = "auto",
+        algorithm: str = "auto",
+        kernel: Any = "gaussian",
+        metric: str = "euclidean",
+        atol: float = 0,
+        rtol: float = 1e-6,
+        breadth_first: bool = True,
+        leaf_size: int = 40,
+        metric_params: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.algorithm = algorithm
+        self.kernel = kernel
+        self.metric = metric
+        self.atol = atol
+        self.rtol = rtol
+        self.breadth_first = breadth_first
+        self.leaf_size = leaf_size
+        self.metric_params = metric_params
+
+    def _fit_density(self, X: Data, weights: Data, counts: Data) -> KernelEstimate:
+        one_of(self.algorithm, "algorithm", _ALGORITHMS)
+        density = kde(
+            X,
+            self._bandwidth_under_metric(),
+            kernel=self.kernel,
+            weights=weights,
+            counts=counts,
+            rtol=self.rtol,
+        )
+        self.bandwidth_ = density.bandwidth
+        return density
+
+    def _bandwidth_under_metric(self) -> Data:
+        """These metrics are Euclidean after a linear map, which a bandwidth matrix expresses."""
+        metric, given = one_of(self.metric, "metric", _METRICS), dict(self.metric_params or {})
+        if metric in _EUCLIDEAN:
+            if given not in ({}, {"p": 2}):
+                raise ValueError(f"Kernels are Euclidean, so metric_params cannot be {given}.")
+            return self.bandwidth
+        width = real_number(self.bandwidth, f"With metric={metric!r}, bandwidth", least=0.0)
+        if set(given) not in ({"V"}, {"VI" if metric == "mahalanobis" else "V"}):
+            raise ValueError(f"metric={metric!r} needs metric_params={{'V': ...}}, not {given}.")
+        spread: Floats = np.linalg.inv(given["VI"]) if "VI" in given else np.asarray(given["V"])
+        return width**2 * (np.diag(spread) if metric == "seuclidean" else spread)

@@ -1,0 +1,89 @@
+"""What each way of summing costs, in nanoseconds of one core. Errors here cost time, not digits."""
+
+import math
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas._compute.jit import compiled
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import from_bits, minimum, to_bits
+from densitas.kernels.shapes import CUBE
+from densitas.kernels.sums.summands import LEAF_SIZE, Summands
+from densitas.kernels.sums.terms import decays
+
+_SLOWDOWN = 8 / LANES
+TREE_CALL = 150_000
+LATTICE_CALL = 600_000
+_LATTICE_POINT = {1: 5.0, 2: 11.0, 3: 55.0}
+_PROBED_QUERIES = 192
+_PROBED_ROWS = 1024
+
+
+def pair_cost(summands: Summands) -> float:
+    return ((0.17 if decays(summands.form) else 0.07) + 0.045 * summands.dimension) * _SLOWDOWN
+
+
+def direct_cost(summands: Summands, count: int) -> float:
+    return count * (summands.rows * pair_cost(summands) + 20)
+
+
+def build_cost(summands: Summands, count: int) -> float:
+    """Of the tree over the rows, and the one that packs the queries.
+
+    A tree that is already built is charged too: the same call must take the same path.
+    """
+    moves = summands.rows * math.log2(summands.rows / LEAF_SIZE + 2)
+    return TREE_CALL + (moves + count * math.log2(count / 16 + 2)) * (
+        1.5 + 1.6 * summands.dimension
+    )
+
+
+def lattice_cost(summands: Summands, count: int, nodes: Floats, taps: float) -> Floats:
+    per_node = 2.0 + 0.035 * _SLOWDOWN * summands.dimension * taps
+    per_point = _LATTICE_POINT[summands.dimension] * math.sqrt(_SLOWDOWN)
+    return LATTICE_CALL + (summands.rows + count) * per_point + nodes * per_node
+
+
+def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Floats, Floats]:
+    """Some of the queries, and what each would cost in the tree, from a sample of the rows."""
+    probed, rows = _scatter(queries, _PROBED_QUERIES), _scatter(summands.coordinates, _PROBED_ROWS)
+    if decays(summands.form):
+        # In squared bandwidths beyond the nearest row, for a Gaussian.
+        depth, from_nearest = 2 * (3 - math.log(max(rtol, 1e-16))), True
+    else:
+        depth, from_nearest = summands.dimension / 4 if summands.form == CUBE else 1.0, False
+    shares = _shares_in_reach(probed, rows, 1 / summands.widths, depth, from_nearest)
+    # Whole leaves are visited, and by whole packets.
+    visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
+    return probed, 1.1 * visited * pair_cost(summands) + 20 * summands.dimension
+
+
+def _scatter(points: Floats, most: int) -> Floats:
+    """A golden-ratio sample, which no periodic order of the points defeats."""
+    count = points.shape[1]
+    if count <= most:
+        return points
+    return points.take((np.arange(most) * 0.6180339887498949 % 1 * count).astype(np.intp), axis=1)
+
+
+@compiled
+def _shares_in_reach(
+    queries: Floats, rows: Floats, factors: Floats, depth: float, from_nearest: bool
+) -> Floats:
+    shares, squares = np.empty(queries.shape[1]), np.empty(rows.shape[1])
+    for query in range(len(shares)):
+        for axis in range(len(rows)):
+            centre, factor = queries[axis, query], factors[axis]
+            for row in range(len(squares)):
+                offset = (rows[axis, row] - centre) * factor
+                squares[row] = offset * offset + (squares[row] if axis else 0.0)
+        # Non-negative floats sort as their bits do, and an integer minimum vectorises.
+        nearest, count = to_bits(math.inf), 0
+        for row in range(len(squares)):
+            nearest = minimum(nearest, to_bits(squares[row]))
+        limit = depth + (from_bits(nearest) if from_nearest else 0.0)
+        for row in range(len(squares)):
+            count += squares[row] <= limit
+        shares[query] = (count - from_nearest) / len(squares)
+    return shares

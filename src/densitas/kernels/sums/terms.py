@@ -1,0 +1,99 @@
+"""One term of a kernel sum: the distance from a row to a query, and the kernel at that distance.
+
+Kernels that decay are summed in log space. A term is 2^−cost, and a running sum is kept as
+total · 2^−shift, where shift is the lowest cost so far, so no tail underflows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas._compute.elementary import LN2, LOG2_E, log
+from densitas._compute.jit import inlined
+from densitas._compute.vectors import Vector, absolute, fma, maximum, peek, select, sqrt
+from densitas.kernels.shapes import BALL, CONE, CUBE, EXPONENTIAL, GAUSSIAN, Kernel
+
+# The shift of a sum with no term yet. It is finite, so that no difference is NaN.
+NO_TERM = 1.7e308
+
+
+class Ruler(NamedTuple):
+    """Turns coordinate differences into a separation, which is `edge` at one bandwidth."""
+
+    edge: float
+    per_axis: Floats  # 1/h² where bandwidths differ by axis; for the cube, h/2
+    coefficients: Floats  # of a DOME, highest power first, without the constant term
+
+
+def make_ruler(kernel: Kernel, widths: Floats) -> tuple[Ruler, bool]:
+    """The ruler, and whether it must weigh the axes. A row exactly at the edge measures so."""
+    coefficients = np.array(kernel.coefficients[:0:-1])
+    if kernel.form == CUBE:
+        return Ruler(0.0, widths / 2, coefficients), False
+    sizes = widths.tolist()
+    if min(sizes) == max(sizes):
+        return Ruler(sizes[0] * sizes[0], widths, coefficients), False
+    weights = 1 / widths**2
+    for _ in range(2):
+        weights = np.where(widths * weights * widths > 1, weights, np.nextafter(weights, math.inf))
+    return Ruler(1.0, weights, coefficients), True
+
+
+@inlined
+def decays(form: int) -> bool:
+    return (form == GAUSSIAN) | (form == EXPONENTIAL)
+
+
+@inlined
+def is_flat(form: int) -> bool:
+    return (form == BALL) | (form == CUBE)
+
+
+@inlined
+def separate(form: int, weighted: bool, so_far: Vector, difference: Vector, axis: float) -> Vector:
+    """The separation with one more axis. It never falls as |difference| grows, even in rounding."""
+    if form == CUBE:
+        return maximum(so_far, absolute(difference) - axis)
+    if weighted:
+        return fma(difference * axis, difference, so_far)
+    return fma(difference, difference, so_far)
+
+
+@inlined
+def cost(form: int, ruler: Ruler, separation: Vector, penalty: Vector) -> Vector:
+    """−log₂ of a decaying kernel times a mass, where penalty = −log₂ mass."""
+    if form == GAUSSIAN:
+        return fma(separation, LOG2_E / 2 / ruler.edge, penalty)
+    return fma(sqrt(separation), LOG2_E / sqrt(ruler.edge), penalty)
+
+
+@inlined
+def within(form: int, ruler: Ruler, separation: Vector) -> Vector:
+    """A compact kernel's support: the cube includes its faces, and a ball excludes its surface."""
+    if form == CUBE:
+        return separation <= 0.0
+    return separation < ruler.edge
+
+
+@inlined
+def height(form: int, ruler: Ruler, separation: Vector) -> Vector:
+    """A compact kernel's value."""
+    if is_flat(form):
+        return select(within(form, ruler, separation), 1.0, 0.0)
+    if form == CONE:
+        radius = sqrt(ruler.edge)
+        return maximum(radius - sqrt(separation), 0.0) * (1 / radius)
+    depth = maximum(ruler.edge - separation, 0.0) * (1 / ruler.edge)
+    value = depth * peek(ruler.coefficients, 0)
+    for position in range(1, len(ruler.coefficients)):
+        value = (value + peek(ruler.coefficients, position)) * depth
+    return value
+
+
+@inlined
+def log_of_sum(form: int, total: Vector, shift: Vector) -> Vector:
+    if decays(form):
+        return select(shift < NO_TERM, log(total) - shift * LN2, -math.inf)
+    return log(total)

@@ -1,0 +1,189 @@
+"""Every way of summing keeps |ln S − exact| ≤ rtol at every query, on awkward data."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy.special import logsumexp
+
+import densitas as ds
+from densitas.kernels.shapes import KERNELS
+from densitas.kernels.sums import lattice, planner
+from densitas.kernels.sums.direct import direct_sum
+from densitas.kernels.sums.lattice import Window, lattice_sum
+from densitas.kernels.sums.summands import Summands
+from densitas.kernels.sums.tree import tree_sum
+from tests.kernels import naive
+
+SHAPES = {
+    "clustered": lambda rng, size: rng.normal(size=size) + 12 * rng.integers(3, size=(size[0], 1)),
+    "heavy": lambda rng, size: rng.standard_cauchy(size),
+    "duplicated": lambda rng, size: rng.integers(4, size=size) * 1.0,
+    "offset": lambda rng, size: rng.normal(size=size) + 1.7e9,
+    "far apart": lambda rng, size: (
+        rng.normal(size=size) + 1e12 * rng.integers(2, size=(size[0], 1))
+    ),
+}
+
+
+@st.composite
+def problems(draw, dimensions):
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    rows, dimension = draw(st.sampled_from([2, 7, 33, 130, 700])), draw(st.sampled_from(dimensions))
+    points = SHAPES[draw(st.sampled_from(list(SHAPES)))](rng, (rows + 45, dimension))
+    X, Q = points[:rows], points[rows:]
+    Q[:15] += rng.normal(size=(15, dimension)) * np.geomspace(0.5, 300, 15)[:, None]
+    decades = draw(st.sampled_from([0, 1, 17, 200]))
+    masses = 10.0 ** (-decades * rng.random(rows)) if decades else None
+    own = rng.integers(rows, size=45) if draw(st.booleans()) else None
+    return X, Q if own is None else X[own], masses, own, draw(st.sampled_from([0.07, 1.0, 3.0]))
+
+
+def exact(X, Q, masses, own, widths, kernel):
+    logs = naive.log_kernels(X, Q, widths, kernel) - naive.log_kernels(X[:1], X[:1], widths, kernel)
+    if own is not None:
+        logs[np.arange(len(Q)), own] = -np.inf
+    return logsumexp(logs + (0 if masses is None else np.log(masses)), axis=1)
+
+
+def assert_within(result, expected, rtol):
+    np.testing.assert_allclose(result, expected, atol=rtol + 2e-12, rtol=2e-14)
+
+
+def by_column(points):
+    return np.ascontiguousarray(points.T)
+
+
+# One case for each compiled form, each kind of ruler and each exponential.
+@pytest.mark.parametrize("add_up", [direct_sum, tree_sum])
+@pytest.mark.parametrize(
+    ("kernel", "stretch", "rtol"),
+    [
+        ("gaussian", 1, 1e-6),
+        ("gaussian", 1, 0.05),
+        ("gaussian", 1, 1e-10),
+        ("gaussian", 1, 0),
+        ("gaussian", 3, 1e-6),
+        ("exponential", 1, 1e-6),
+        ("tophat", 3, 1e-6),
+        ("parzen", 2, 1e-6),
+        ("linear", 1, 1e-6),
+        ("cosine", 1, 1e-6),
+        ("triweight", 1, 1e-6),
+    ],
+)
+@settings(max_examples=30)
+@given(problem=problems([1, 2, 3, 5, 17]))
+def test_pairwise_sums(add_up, kernel, stretch, rtol, problem):
+    X, Q, masses, own, h = problem
+    widths = h * np.resize([1.0, stretch], X.shape[1])
+    result = add_up(
+        Summands(by_column(X), masses, KERNELS[kernel], widths), by_column(Q), rtol, own
+    )
+    expected = exact(X, Q, masses, own, widths, kernel)
+    # A compact kernel's value near its edge is a difference, and rounds like one.
+    assert_within(result, expected, rtol if kernel == "gaussian" else 1e-6)
+
+
+@settings(max_examples=150)
+@given(problems([1, 2, 3]), st.sampled_from([1.5, 2, 3.5, 7]), st.sampled_from([3, 6, 9]))
+def test_the_lattice_answers_only_within_the_bound(problem, fineness, reach):
+    """Whatever the window: even a lattice too coarse or too short must refuse rather than err."""
+    X, Q, masses, own, h = problem
+    widths = h * np.array([1.0, 1.5, 0.8])[: X.shape[1]]
+    summands = Summands(by_column(X), masses, KERNELS["gaussian"], widths)
+    margin = widths * (40 if X.shape[1] < 3 else 10 / fineness)
+    window = Window(Q[-1] - margin, Q[-1] + margin, min(fineness, 12 / X.shape[1]), reach)
+    expected = exact(X, Q, masses, own, widths, "gaussian")
+    for rtol in 1e-2, 1e-4, 1e-6, 1e-8:
+        result = lattice_sum(summands, by_column(Q), rtol, own, window)
+        answered = ~np.isnan(result)
+        assert_within(result[answered], expected[answered], rtol)
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+@pytest.mark.parametrize("nodes_in_cache", [0, 2**30], ids=["slabs", "copies"])
+def test_the_lattice_answers_the_bulk(dimension, nodes_in_cache, monkeypatch):
+    monkeypatch.setattr(lattice, "_NODES_IN_CACHE", nodes_in_cache)
+    rng = np.random.default_rng(dimension)
+    X, Q = rng.normal(size=(2, dimension, 70_000))
+    summands = Summands(X, rng.random(70_000), KERNELS["gaussian"], np.full(dimension, 0.4))
+    window = Window(np.full(dimension, -2.0), np.full(dimension, 2.5), 3.5, 8)
+    result = lattice_sum(summands, Q, 1e-6, None, window)
+    inside = ((Q >= -2) & (Q <= 2.5)).all(axis=0)
+    assert_array_equal(np.isnan(result), ~inside)
+    some = np.flatnonzero(inside)[::300]
+    assert_within(result[some], direct_sum(summands, Q.take(some, axis=1), 0, None), 1e-6)
+
+
+@pytest.fixture
+def ways_used(monkeypatch):
+    used = []
+
+    def record(name, function):
+        def recorded(summands, queries, *arguments, **options):
+            used.append((name, queries.shape[1]))
+            return function(summands, queries, *arguments, **options)
+
+        monkeypatch.setattr(planner, name, recorded)
+
+    for name in "direct_sum", "tree_sum", "lattice_sum":
+        record(name, getattr(planner, name))
+    return used
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+def test_the_planner_keeps_the_bound_on_large_tables(shape, dimension, ways_used):
+    rng = np.random.default_rng(dimension)
+    X, Q = SHAPES[shape](rng, (80_000, dimension)).reshape(2, -1, dimension)
+    Q[:4000] += rng.normal(size=(4000, dimension)) * 6
+    weights = 10.0 ** (-8 * rng.random(len(X)))
+    density = ds.kde(X, 0.6, weights=weights)
+    logs, left_out = density.logpdf(Q), density.loo_logpdf()
+    assert "lattice_sum" in dict(ways_used)
+    some = np.argsort(logs)[np.geomspace(1, len(Q) - 1, 40).astype(int)]
+    assert_within(logs[some], naive.logpdf(X, Q[some], 0.6, weights=weights), 1e-6)
+    some = np.r_[
+        np.argsort(left_out)[np.geomspace(1, len(X) - 1, 20).astype(int)], weights.argmax()
+    ]
+    assert_within(left_out[some], naive.loo_logpdf(X, 0.6, weights=weights, rows=some), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("rows", "queries", "dimension", "first"),
+    [
+        (200, 200, 2, "direct"),
+        (50_000, 1, 2, "direct"),
+        (20_000, 3000, 6, "tree"),
+        (50_000, 50_000, 2, "lattice"),
+    ],
+)
+def test_the_planner_picks_each_way_where_it_clearly_wins(
+    rows, queries, dimension, first, ways_used
+):
+    X = SHAPES["clustered"](np.random.default_rng(0), (rows + queries, dimension))
+    ds.kde(X[:rows], 0.3).logpdf(X[rows:])
+    assert ways_used[0][0] == f"{first}_sum"
+
+
+def test_an_outlier_or_a_distant_cluster_does_not_stretch_the_lattice(ways_used):
+    X = np.random.default_rng(0).normal(size=(100_000, 2))
+    X[:50_000] += 1e9
+    X[-1] = -1e12
+    ds.kde(X, 0.2).logpdf(X)
+    assert sum(count for way, count in ways_used if way != "lattice_sum") < 1000
+
+
+@pytest.mark.parametrize(
+    ("rows", "queries", "dimension"), [(150_000, 150_000, 2), (20_000, 700, 5), (300_000, 9, 3)]
+)
+def test_answers_depend_on_neither_threads_nor_earlier_calls(rows, queries, dimension):
+    X = np.random.default_rng(0).standard_t(3, size=(rows + queries, dimension))
+    density = ds.kde(X[:rows], 0.2)
+    with ds.threads(1):
+        alone = density.logpdf(X[rows:])
+    with ds.threads(3):
+        assert_array_equal(density.logpdf(X[rows:]), alone)
+    assert_within(alone[:9], naive.logpdf(X[:rows], X[rows : rows + 9], 0.2), 1e-6)

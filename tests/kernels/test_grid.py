@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import densitas as ds
+from densitas.core.grid import grid_points
+from densitas.kernels.shapes import KERNELS
+from tests.kernels import naive
+
+TILTED = np.array([[1.0, 1.2], [1.2, 4.0]])
+
+
+def assert_near_peak(grid, expected):
+    assert np.abs(grid.pdf.ravel() - expected.ravel()).max() <= 1e-3 * expected.max()
+
+
+def steps_of(grid):
+    return np.array([axis[1] - axis[0] for axis in grid.axes])
+
+
+def edges_of(grid):
+    return [np.r_[a - s / 2, a[-1] + s / 2] for a, s in zip(grid.axes, steps_of(grid), strict=True)]
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "parzen"])
+@pytest.mark.parametrize(
+    ("bandwidth", "size"), [([0.2], 300), (TILTED / 9, (70, 50)), ([1] * 4, 3)]
+)
+def test_a_fine_grid_holds_point_values(kernel, bandwidth, size):
+    X = np.random.default_rng(0).normal(size=(20_000, len(bandwidth)))
+    density = ds.kde(X, bandwidth, kernel=kernel)
+    grid = density.grid(size, limits=(-1, 1) if len(bandwidth) == 4 else None)
+    assert not grid.averaged
+    assert grid.pdf.shape == tuple(map(len, grid.axes))
+    assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
+
+
+def test_a_grid_in_the_far_tail_is_held_to_its_own_peak():
+    density = ds.kde(np.random.default_rng(0).normal(size=50_000), 0.5)
+    grid = density.grid(2000, limits=(12, 14))
+    assert_near_peak(grid, density.pdf(grid.axes[0]))
+
+
+def test_a_grid_too_coarse_for_the_bandwidth_invents_no_mass():
+    grid = ds.kde([0, 1, 2, 3, 1e5]).grid(256)
+    assert grid.averaged
+    assert "cell averages" in repr(grid)
+    assert grid.pdf.sum() * steps_of(grid)[0] == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, lambda r: (1 + r * r) ** -3.0])
+@pytest.mark.parametrize("step", [1.01, 2.7, 1e4])
+def test_cell_averages_in_one_column(kernel, step):
+    x, weights = np.array([step / 2 - 0.31, 2.5 * step + 0.5, 9.5 * step]), [3, 2, 1]
+    grid = ds.kde(x, 1.0, kernel=kernel, weights=weights).grid(10, limits=(0, 9 * step))
+    u = np.linspace(-40, 40, 800_001)
+    cdf = np.r_[0, np.cumsum(np.exp(naive.log_heights(kernel, u[1:, None] - 5e-5))) * 1e-4]
+    below = np.average(np.interp(edges_of(grid)[0][:, None] - x, u, cdf), 1, weights)
+    assert grid.averaged
+    assert_near_peak(grid, np.diff(below) / step)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "tophat", "biweight", "parzen"])
+@pytest.mark.parametrize("bandwidth", [[1.0, 2.0], TILTED], ids=["upright", "tilted"])
+@pytest.mark.parametrize("steps", [(1.1, 2.1), (3.0, 0.4)])
+def test_cell_averages_in_two_columns(kernel, bandwidth, steps):
+    X = np.array([[2.23, 1.57], [-0.7, 0.1]])
+    density = ds.kde(X, bandwidth, kernel=kernel)
+    grid = density.grid((3, 5), limits=[(0, 2 * steps[0]), (0, 4 * steps[1])])
+    # A lattice rule that is irrational in the cell keeps its accuracy across jumps.
+    k = np.arange(46368)
+    offsets = (np.c_[k + 0.5, (k * 28657 + 0.5) % len(k)] / len(k) - 0.5) * steps
+    expected = [density.pdf(point + offsets).mean() for point in grid_points(grid.axes)]
+    assert grid.averaged
+    assert_near_peak(grid, np.array(expected))
+
+
+@pytest.mark.parametrize(("dimension", "step"), [(2, 1.01), (2, 6), (2, 1e5), (3, 1.5), (4, 3)])
+def test_gaussian_cell_averages_are_differences_of_the_normal_cdf(dimension, step):
+    X = np.random.default_rng(0).normal(size=(3, dimension)) + step * 1.5
+    grid = ds.kde(X, 1.0).grid(5, limits=(0, 4 * step))
+    masses = [
+        np.diff(stats.norm.cdf(edges - x[:, None]))
+        for edges, x in zip(edges_of(grid), X.T, strict=True)
+    ]
+    expected = np.einsum(
+        *(part for a, m in enumerate(masses) for part in (m, [9, a])), range(dimension)
+    )
+    assert_near_peak(grid, expected / len(X) / step**dimension)
+
+
+def test_collinear_columns_keep_their_mass_on_a_grid():
+    x = np.random.default_rng(0).normal(size=500)
+    grid = ds.kde(np.c_[x, 2 * x], [[0.1, 0.2 - 1e-9], [0.2 - 1e-9, 0.4]]).grid(64)
+    assert_allclose(grid.pdf.sum() * steps_of(grid).prod(), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "kernel", "options", "message"),
+    [
+        (2, "gaussian", {"size": 10**6}, "limit is 16,777,216"),
+        (2, "gaussian", {"size": 1}, "at least 2"),
+        (2, "gaussian", {"size": (4, 4, 4)}, "one number or 2"),
+        (1, "gaussian", {"limits": (1, 0)}, "low below its high"),
+        (3, "tophat", {"size": 2}, "only the Gaussian"),
+        (3, "gaussian", {"size": 64, "limits": (0, 1e6)}, "narrower limits"),
+    ],
+)
+def test_an_impossible_grid_is_refused(dimension, kernel, options, message):
+    with pytest.raises(ValueError, match=message):
+        ds.kde(np.zeros((1, dimension)), 1.0, kernel=kernel).grid(**options)
