@@ -11,6 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
+from benchmarks import growth
 from benchmarks.harness import measure
 
 # Each suite is a module with `rows(options)`, which yields harness.Row values.
@@ -19,7 +20,9 @@ SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[
 
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; default: all")
+    parser.add_argument(
+        "suites", nargs="*", help=f"any of {', '.join(SUITES)}, growth; default: all"
+    )
     parser.add_argument("--only", default="", help="a regular expression for the rows' names")
     parser.add_argument("--data", type=Path, help="a folder with letter.csv and shuttle.csv")
     parser.add_argument("--seed", type=int, default=0)
@@ -52,7 +55,7 @@ def main():
     show("Work", "densitas", "Fastest peer", "Ratio", "Target", "Error")
     show(*["---"] * 6)
     groups, wrong = defaultdict(list), 0
-    for suite in options.suites or SUITES:
+    for suite in [name for name in options.suites or SUITES if name != "growth"]:
         for row in import_module(f"benchmarks.suites.{suite}").rows(options):
             if not re.search(options.only, row.name):
                 continue
@@ -72,6 +75,10 @@ def main():
     for (group, target), ratios in groups.items():
         mean = statistics.geometric_mean(ratios)
         show(f"{group}: geometric mean", "", "", show_ratio(mean), show_target(mean, target), "")
+    if "growth" in options.suites or not options.suites:
+        print()
+        for cells in growth.lines(options):
+            show(*cells)
     kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
     print(f"\n{os.cpu_count()} cores; BLAS kernels: {', '.join(sorted(kernels))}")
     return 1 if wrong else 0

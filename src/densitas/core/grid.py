@@ -57,6 +57,10 @@ def grid_axes(size: Data, limits: Data, dimension: int) -> tuple[Floats, ...]:
     return tuple(np.linspace(*pair, points) for pair, points in zip(ends, sizes, strict=True))
 
 
+def grid_steps(axes: tuple[Floats, ...]) -> Floats:
+    return np.array([(axis[-1] - axis[0]) / (len(axis) - 1) for axis in axes])
+
+
 def grid_points(axes: tuple[Floats, ...]) -> Floats:
     """Every point of the grid as a row, the last column varying fastest."""
     mesh = np.meshgrid(*axes, indexing="ij", copy=False)

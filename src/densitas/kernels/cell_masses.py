@@ -9,12 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Floats
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
-from densitas._compute.vectors import fma, load, minimum, peek, store, to_integer
+from densitas._compute.vectors import (
+    Vector,
+    floor,
+    fma,
+    load,
+    maximum,
+    minimum,
+    peek,
+    store,
+    to_integer,
+)
 from densitas.core.checks import check_size
-from densitas.core.grid import grid_points
+from densitas.core.grid import grid_points, grid_steps
 from densitas.core.sample import Sample, read_sample
 from densitas.kernels.scale import Bandwidth, Frame
 from densitas.kernels.shapes import GAUSSIAN, Kernel
@@ -22,7 +32,9 @@ from densitas.kernels.sums.planner import log_sum
 from densitas.kernels.sums.summands import Summands
 
 _WIDTH = 8
+# The table leaves out this much of a kernel's mass.
 _TAIL = 1e-4
+_GAUSSIAN_RADIUS = 4.1
 # Table steps in one standard deviation. Interpolation then errs by under 1/(12·20²) per axis.
 _GAUSSIAN_STEPS = 20
 # Kinks and jumps err in proportion to the step, not to its square.
@@ -32,55 +44,63 @@ _MOST_TABLE_VALUES = 2**24
 _MOST_TASKS = 8
 
 
-class _Layout(NamedTuple):
-    """For two axes. With one column, the first axis has one cell."""
-
-    starts: Floats  # a row here has the near end of its kernel on the grid's first edge
-    steps: Floats
-    phases_per_step: Floats
-    last_phases: Floats  # from here on the kernel lies in one cell
-    cells: Integers
+class _Axis(NamedTuple):
+    start: float  # a row here has the near end of its kernel on the grid's first edge
+    cells_per_unit: float
+    phases_per_cell: float
+    last_phase: float  # from here on the kernel lies in one cell
+    cells: int
 
 
 def cell_masses(
     sample: Sample, bandwidth: Bandwidth, kernel: Kernel, axes: tuple[Floats, ...]
 ) -> Floats:
     """The share of all the mass in the cell centred on each grid point."""
-    dimension = sample.dimension
-    steps = np.array([(axis[-1] - axis[0]) / (len(axis) - 1) for axis in axes])
-    radius = kernel.reach(dimension, _TAIL) if kernel.form != GAUSSIAN else 4.1
-    reaches = radius * bandwidth.scales
-    per_width = _GAUSSIAN_STEPS if kernel.form == GAUSSIAN else _OTHER_STEPS[dimension]
+    steps = grid_steps(axes)
+    per_step, halves = _size_table(bandwidth, kernel, steps)
+    pitches = steps / per_step
+    table = _stencils(_kernel_masses(bandwidth, kernel, pitches, halves), per_step)
+    layout = [
+        _Axis(axis[0] - step / 2 + half * pitch, 1 / step, k, min(k, 2 * half), len(axis))
+        for axis, step, pitch, k, half in zip(axes, steps, pitches, per_step, halves, strict=True)
+    ]
+    masses = np.empty(0) if sample.masses is None else sample.masses
+    cells, run = layout[-1].cells, table.shape[-1]
+
+    def on_line(*span: int) -> Floats:
+        # Kept by first cell, because overlapping vector stores would stall on each other.
+        runs = np.zeros((cells + run + 1, run))
+        _deposit_on_line(sample.coordinates, masses, span, layout[0], table, runs)
+        return sum((runs[run - k : run - k + cells, k] for k in range(run)), np.zeros(cells))
+
+    def on_plane(*span: int) -> Floats:
+        totals = np.zeros((layout[0].cells, cells + 2 * _WIDTH))
+        _deposit_on_plane(sample.coordinates, masses, span, tuple(layout), table, totals)
+        return totals[:, _WIDTH:-_WIDTH]
+
+    tasks = min(_MOST_TASKS, _MOST_TABLE_VALUES // (_WIDTH * math.prod(map(len, axes))) + 1)
+    step = max(sample.rows // tasks + 1, 2**12)
+    totals = np.sum(map_ranges(on_line if len(axes) == 1 else on_plane, sample.rows, step), axis=0)
+    return totals / (masses.sum() or sample.rows)
+
+
+def _size_table(bandwidth: Bandwidth, kernel: Kernel, steps: Floats) -> tuple[Floats, Floats]:
+    """For each axis, the table's cells in one step of the grid, and in half the kernel."""
+    dimension, longest = len(steps), _LONGEST_TABLE[len(steps)]
+    radius = _GAUSSIAN_RADIUS if kernel.form == GAUSSIAN else kernel.reach(dimension, _TAIL)
     core = min(kernel.reach(dimension, 0.5), 1.0)
-    if radius > core * _LONGEST_TABLE[dimension] / 40:
+    if radius > core * longest / 40:
         raise ValueError(
             "This kernel's tails are too long to average over grid cells. Pass a larger size or "
             "narrower limits, so that the step is at most the bandwidth."
         )
-    wanted = core * bandwidth.slice_widths() / per_width
-    per_step = np.ceil(steps / np.maximum(wanted, 2 * reaches / _LONGEST_TABLE[dimension]))
-    pitches = steps / per_step
-    halves = np.ceil(reaches / pitches)
-    advice = "Make the grid's steps more alike, in bandwidths."
-    check_size(
-        int(np.prod(4 * halves)), "The table of cell masses", advice, limit=_MOST_TABLE_VALUES
-    )
-    table = _stencils(_kernel_masses(bandwidth, kernel, pitches, halves), per_step)
-
-    starts = np.array([axis[0] for axis in axes]) - steps / 2 + halves * pitches
-    fields = starts, steps, per_step, np.minimum(per_step, 2 * halves), [len(a) for a in axes]
-    layout = _Layout(*(np.r_[[1] * (2 - dimension) or field[:0], field] for field in fields))
-    layout = layout._replace(cells=layout.cells.astype(np.int64))
-    masses = np.empty(0) if sample.masses is None else sample.masses
-
-    def deposit(start: int, stop: int) -> Floats:
-        totals = np.zeros(layout.cells + np.array([0, 2 * _WIDTH]))
-        _deposit(sample.coordinates, masses, (start, stop), layout, table, totals)
-        return totals[:, _WIDTH:-_WIDTH]
-
-    tasks = max(min(_MOST_TASKS, _MOST_TABLE_VALUES // int(layout.cells.prod())), 1)
-    totals = sum(map_ranges(deposit, sample.rows, max(sample.rows // tasks + 1, 2**12)))
-    return np.reshape(totals, [len(axis) for axis in axes]) / (masses.sum() or sample.rows)
+    per_width = _GAUSSIAN_STEPS if kernel.form == GAUSSIAN else _OTHER_STEPS[dimension]
+    reaches, wanted = radius * bandwidth.scales, core * bandwidth.slice_widths() / per_width
+    per_step = np.ceil(steps / np.maximum(wanted, 2 * reaches / longest))
+    halves = np.ceil(reaches / steps * per_step)
+    size, advice = int(np.prod(4 * halves)), "Make the grid's steps more alike, in bandwidths."
+    check_size(size, "The table of cell masses", advice, limit=_MOST_TABLE_VALUES)
+    return per_step, halves
 
 
 def _kernel_masses(bandwidth: Bandwidth, kernel: Kernel, pitches: Floats, halves: Floats) -> Floats:
@@ -109,48 +129,69 @@ def _stencils(masses: Floats, per_step: Floats) -> Floats:
         edges = np.arange(stride + 1)[:, None] + stride * np.arange(-1, -(-length // stride) + 1)
         below = np.insert(np.cumsum(table, axis=axis), 0, 0.0, axis=axis)
         table = np.diff(below.take(np.clip(edges, 0, length), axis=axis), axis=axis + 1)
-    table = table[None, :, None] if masses.ndim == 1 else table.transpose(0, 2, 1, 3)
-    # Zeros after each run of cells let a vector load start anywhere in it.
-    return np.ascontiguousarray(np.pad(table, [(0, 0)] * 3 + [(0, -table.shape[3] % _WIDTH)]))
+    table = table if masses.ndim == 1 else table.transpose(0, 2, 1, 3)
+    # Zeros fill each run of cells up to whole vectors.
+    padding = [(0, 0)] * (table.ndim - 1) + [(0, -table.shape[-1] % _WIDTH)]
+    return np.ascontiguousarray(np.pad(table, padding))
 
 
 @inlined
-def _locate(layout: _Layout, axis: int, value: float, span: int) -> tuple[int, int, float]:
+def _locate(axis: _Axis, value: float, run: int) -> tuple[int, int, float]:
     """The first cell that a row touches, its phase, and the way to the next phase."""
-    place = (value - peek(layout.starts, axis)) / peek(layout.steps, axis)
-    place = min(max(place, -span - 1.0), peek(layout.cells, axis) + 0.0)
-    cell, last = math.floor(place), peek(layout.last_phases, axis)
-    phase = minimum((cell + 1 - place) * peek(layout.phases_per_step, axis), last)
-    whole = to_integer(minimum(phase, last - 1))
-    return cell, whole, phase - whole
+    place = minimum(maximum((value - axis.start) * axis.cells_per_unit, -run), axis.cells)
+    cell = floor(place)
+    phase = minimum((cell + 1 - place) * axis.phases_per_cell, axis.last_phase)
+    whole = floor(minimum(phase, axis.last_phase - 1))
+    return to_integer(cell), to_integer(whole), phase - whole
+
+
+@inlined
+def _blend(table: Floats, at: int, next_phase: int, share: float, mass: float) -> Vector:
+    near = load(table, at, _WIDTH) * (mass - mass * share)
+    return fma(load(table, at + next_phase, _WIDTH), mass * share, near)
 
 
 @compiled
-def _deposit(
+def _deposit_on_line(
     coordinates: Floats,
     masses: Floats,
     span: tuple[int, int],
-    layout: _Layout,
+    axis: _Axis,
+    table: Floats,
+    runs: Floats,
+) -> None:
+    run = table.shape[1]
+    for cell in range(0, run, _WIDTH):
+        for row in range(span[0], span[1]):
+            first, phase, share = _locate(axis, peek(coordinates, row), run)
+            mass, to = peek(masses, row) if len(masses) else 1.0, (first + run) * run + cell
+            store(
+                runs,
+                to,
+                load(runs, to, _WIDTH) + _blend(table, phase * run + cell, run, share, mass),
+            )
+
+
+@compiled
+def _deposit_on_plane(
+    coordinates: Floats,
+    masses: Floats,
+    span: tuple[int, int],
+    axes: tuple[_Axis, _Axis],
     table: Floats,
     totals: Floats,
 ) -> None:
     _, phases, lines, run = table.shape
-    is_plane = len(coordinates) == 2
-    along, across = lines * run, phases * lines * run * is_plane
+    along, across = lines * run, phases * lines * run
     for row in range(span[0], span[1]):
         mass = masses[row] if len(masses) else 1.0
-        top, first_phase, s = (
-            _locate(layout, 0, coordinates[0, row], lines) if is_plane else (0, 0, 0.0)
-        )
-        left, second_phase, t = _locate(layout, 1, coordinates[-1, row], run)
+        top, first_phase, down = _locate(axes[0], coordinates[0, row], lines)
+        left, second_phase, right = _locate(axes[1], coordinates[1, row], run)
         stencil = first_phase * across + second_phase * along
-        skipped = max(-left, 0) // _WIDTH * _WIDTH
-        for cell in range(skipped, min(run, layout.cells[1] - left), _WIDTH):
+        for cell in range(max(-left, 0) // _WIDTH * _WIDTH, min(run, axes[1].cells - left), _WIDTH):
             for line in range(max(-top, 0), min(lines, len(totals) - top)):
-                at, to = stencil + line * run + cell, (top + line) * totals.shape[1] + left + cell
-                total = load(totals, to + _WIDTH, _WIDTH)
-                total = fma(load(table, at, _WIDTH), mass * (1 - s) * (1 - t), total)
-                total = fma(load(table, at + along, _WIDTH), mass * (1 - s) * t, total)
-                total = fma(load(table, at + across, _WIDTH), mass * s * (1 - t), total)
-                total = fma(load(table, at + across + along, _WIDTH), mass * s * t, total)
-                store(totals, to + _WIDTH, total)
+                at = stencil + line * run + cell
+                added = _blend(table, at, along, right, mass - mass * down)
+                added += _blend(table, at + across, along, right, mass * down)
+                to = (top + line) * totals.shape[1] + _WIDTH + left + cell
+                store(totals, to, load(totals, to, _WIDTH) + added)

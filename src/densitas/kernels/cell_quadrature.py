@@ -8,6 +8,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.checks import check_size
+from densitas.core.grid import grid_steps
 
 _ERROR = 3e-4
 _MOST_NODES = 2**26
@@ -19,7 +20,7 @@ def average_by_quadrature(
     pdf_on: Callable[[tuple[Floats, ...]], Floats], axes: tuple[Floats, ...], widths: Floats
 ) -> Floats:
     """Gauss–Legendre in each cell, with as many nodes as the kernel's slice `widths` require."""
-    steps = [axis[1] - axis[0] for axis in axes]
+    steps = grid_steps(axes)
     orders = [
         _order(step / width, _ERROR / len(axes)) for step, width in zip(steps, widths, strict=True)
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from densitas._compute.arrays import Data, Floats
 from densitas.core.checks import one_of, real_number
 from densitas.core.density import Density
-from densitas.core.grid import Grid, grid_points
+from densitas.core.grid import Grid, grid_points, grid_steps
 from densitas.core.sample import Sample, by_column, read_sample
 from densitas.kernels.bandwidth import RULES, select_bandwidth
 from densitas.kernels.profile import ProfileKernel
@@ -197,7 +197,7 @@ class KernelEstimate(Density):
             logs = self._evaluate(grid_points(axes), _GRID_TOLERANCE, of_peak=True)
             return np.exp(logs).reshape([len(axis) for axis in axes])
 
-        steps = np.array([(axis[-1] - axis[0]) / (len(axis) - 1) for axis in axes])
+        steps = grid_steps(axes)
         widths = self._bandwidth.slice_widths()
         if (steps <= widths).all():
             return Grid(axes, pdf_on(axes))

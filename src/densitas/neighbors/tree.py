@@ -172,15 +172,16 @@ def _rank_bits(bits: int) -> int:
 def _choose_pivot(tree: Tree, node: int, mean: float) -> tuple[float, int, int]:
     """A pivot, the count below it, and how many points equal to it must join them for balance.
 
-    If the mean is lopsided, bisect the floats. That ends within 64 steps, at worst on a run of
-    equal values that spans the middle.
+    If the mean is lopsided, try a few of the points, and then bisect the floats. That ends within
+    64 steps, at worst on a run of equal values that spans the middle.
     """
     size, axis = tree.nodes[node, STOP] - tree.nodes[node, START], tree.nodes[node, AXIS]
     fewest = (size + _SMALLEST_SHARE - 1) // _SMALLEST_SHARE
     low = _rank_bits(to_bits(tree.boxes[node, 0, axis]))
     high = _rank_bits(to_bits(tree.boxes[node, 1, axis] + 0.0)) + 1
     pivot = minimum(maximum(mean, tree.boxes[node, 0, axis]), tree.boxes[node, 1, axis])
-    below_low = 0
+    below_low, guesses = 0, 0
+    first = axis * tree.points.shape[1] + tree.nodes[node, START]
     while True:
         below = _count_below(tree, node, pivot)
         if fewest <= below <= size - fewest:
@@ -191,7 +192,13 @@ def _choose_pivot(tree: Tree, node: int, mean: float) -> tuple[float, int, int]:
             high = _rank_bits(to_bits(pivot))
         if low + 1 >= high:
             return from_bits(_rank_bits(low)), below_low, size // 2 - below_low
-        pivot = from_bits(_rank_bits((low >> 1) + (high >> 1) + (low & high & 1)))
+        rank = low
+        while guesses < 7 and not low < rank < high:
+            guesses += 1
+            rank = _rank_bits(to_bits(peek(tree.points, first + size * (4 * guesses % 9) // 9)))
+        if not low < rank < high:
+            rank = (low >> 1) + (high >> 1) + (low & high & 1)
+        pivot = from_bits(_rank_bits(rank))
 
 
 @inlined

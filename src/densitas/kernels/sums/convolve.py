@@ -64,7 +64,7 @@ def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> No
 
 @inlined
 def _filter(strip: Floats, taps: Floats, stride: int, size: int) -> bool:
-    """Overwrite the strip from its start, behind the reads. False if it is all zero, and left so."""
+    """Overwrite the strip from its start, behind the reads. False if it is all zero."""
     margin = len(taps) // 2 * stride
     for position in range(margin, margin + size, _WIDTH):
         if lane_bits(load(strip, position, _WIDTH) != 0.0) != 0:

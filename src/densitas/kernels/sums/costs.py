@@ -15,7 +15,7 @@ from densitas.kernels.sums.terms import decays
 _SLOWDOWN = 8 / LANES
 TREE_CALL = 150_000
 LATTICE_CALL = 600_000
-_LATTICE_POINT = {1: 5.0, 2: 11.0, 3: 55.0}
+_LATTICE_POINT = {1: 5.0, 2: 14.0, 3: 90.0}
 _PROBED_QUERIES = 192
 _PROBED_ROWS = 1024
 
@@ -28,19 +28,18 @@ def direct_cost(summands: Summands, count: int) -> float:
     return count * (summands.rows * pair_cost(summands) + 20)
 
 
-def build_cost(summands: Summands, count: int) -> float:
-    """Of the tree over the rows, and the one that packs the queries.
+def build_cost(summands: Summands) -> float:
+    """Charged even if the tree exists already: the same call must take the same path."""
+    return TREE_CALL + summands.rows * sorting_cost(summands, summands.rows)
 
-    A tree that is already built is charged too: the same call must take the same path.
-    """
-    moves = summands.rows * math.log2(summands.rows / LEAF_SIZE + 2)
-    return TREE_CALL + (moves + count * math.log2(count / 16 + 2)) * (
-        1.5 + 1.6 * summands.dimension
-    )
+
+def sorting_cost(summands: Summands, count: int) -> float:
+    """For each of `count` points that go into a tree."""
+    return math.log2(count / LEAF_SIZE + 2) * (1.5 + 1.6 * summands.dimension)
 
 
 def lattice_cost(summands: Summands, count: int, nodes: Floats, taps: float) -> Floats:
-    per_node = 2.0 + 0.035 * _SLOWDOWN * summands.dimension * taps
+    per_node = 6.0 + 0.045 * _SLOWDOWN * summands.dimension * taps
     per_point = _LATTICE_POINT[summands.dimension] * math.sqrt(_SLOWDOWN)
     return LATTICE_CALL + (summands.rows + count) * per_point + nodes * per_node
 
@@ -54,9 +53,9 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
     else:
         depth, from_nearest = summands.dimension / 4 if summands.form == CUBE else 1.0, False
     shares = _shares_in_reach(probed, rows, 1 / summands.widths, depth, from_nearest)
-    # Whole leaves are visited, and by whole packets.
+    # Whole leaves are visited, and by whole packets, which must first be formed.
     visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
-    return probed, 1.1 * visited * pair_cost(summands) + 20 * summands.dimension
+    return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
 
 
 def _scatter(points: Floats, most: int) -> Floats:

@@ -17,7 +17,8 @@ from densitas.kernels.sums.mesh import Mesh, Points, mover, sort_into_slabs
 from densitas.kernels.sums.stencil import ORDER, Stencil, make_stencil
 from densitas.kernels.sums.summands import Summands
 
-# Past this many nodes, sorting the points costs less than the cache misses that it saves.
+# Past this many nodes, sorting the rows costs less than the cache misses that it saves. Queries
+# only read, and gain from it on a lattice four times as large.
 _NODES_IN_CACHE = 2**20
 _POINTS_PER_TASK = 2**16
 _MOST_COPIES = 8
@@ -135,7 +136,7 @@ def _gather(mesh: Mesh, queries: Points, lattice: Floats, block_errors: Floats) 
     out = np.zeros((2, count))
     out[1] = math.inf
     gather, order = mover(lattice.ndim).gather, NO_ROWS
-    if lattice.size > _NODES_IN_CACHE and lattice.ndim > 1:
+    if lattice.size > 4 * _NODES_IN_CACHE and lattice.ndim > 1:
         order, starts = sort_into_slabs(mesh, queries)
         count = int(starts[-1])
     map_ranges(

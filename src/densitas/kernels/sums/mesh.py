@@ -31,7 +31,7 @@ _SLAB_BITS = 3
 
 
 class Mesh(NamedTuple):
-    """Cell j of an axis holds origin + [j, j + 1) / cells_per_unit, and touches nodes j to j + 7."""
+    """Cell j of an axis is origin + [j, j + 1) / cells_per_unit. It touches nodes j to j + 7."""
 
     origin: Floats
     cells_per_unit: Floats

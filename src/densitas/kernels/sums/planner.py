@@ -1,24 +1,22 @@
 """Picks the cheapest way to sum. Each way keeps the error bound, so only time is at stake."""
 
-import math
+from functools import partial
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
-from densitas.kernels.shapes import CUSTOM, GAUSSIAN
+from densitas.kernels.shapes import CUSTOM
 from densitas.kernels.sums import costs
 from densitas.kernels.sums.custom import custom_sum
 from densitas.kernels.sums.direct import direct_sum
-from densitas.kernels.sums.lattice import Window, lattice_box, lattice_sum
-from densitas.kernels.sums.stencil import ORDER
-from densitas.kernels.sums.summands import Summands, bounding_box
+from densitas.kernels.sums.lattice import lattice_sum
+from densitas.kernels.sums.outskirts import STRAGGLERS, Sum, outskirts_sum
+from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.tree import tree_sum
+from densitas.kernels.sums.windows import choose_window, lattice_may_pay
 
 # Queries that one lattice cannot vouch for are offered to these finer ones, which see farther out.
 _REFINEMENTS = (1, 3, 9)
-_FINEST = 64
-_MOST_LATTICE_VALUES = 2**24
-_CANDIDATE_WINDOWS = 32
 
 
 def log_sum(
@@ -32,38 +30,50 @@ def log_sum(
     """ln S at D × M queries, to within `rtol`; with `of_peak`, S to `rtol` of its largest value."""
     if summands.form == CUSTOM:
         return custom_sum(summands, queries, own)
-    if not _lattice_may_pay(summands, queries.shape[1]) or rtol == 0:
+    if rtol == 0 or not lattice_may_pay(summands, queries.shape[1]):
         return _sum_pairs(summands, queries, rtol, own)
 
-    result = np.empty(0)
-    pending: Integers | None = None  # None stands for every query, and saves copying them.
-
-    def select(positions: Integers | None) -> tuple[Floats, float, Integers | None]:
-        if positions is None:
-            return queries, rtol, own
-        return queries.take(positions, axis=1), rtol, None if own is None else own[positions]
-
+    progress, windows = _Progress(summands, queries, rtol, own), []
     for refinement in _REFINEMENTS:
-        untried = pending
-        while True:
-            some = select(untried)
-            window = _choose_window(summands, *some[:2], refinement, of_peak)
-            if window is None:
-                break
-            values = lattice_sum(summands, *some, window, of_peak=of_peak)
-            missed = np.flatnonzero(np.isnan(values))
-            if untried is None:
-                result, untried = values, missed
-            else:
-                result[untried], untried = values, untried[missed]
-            pending = np.flatnonzero(np.isnan(result)) if values is not result else missed
-            points = queries.take(untried, axis=1).T
-            untried = untried[((points < window.low) | (points > window.high)).any(axis=1)]
-    if pending is None:
-        return _sum_pairs(summands, queries, rtol, own)
-    if len(pending):
-        result[pending] = _sum_pairs(summands, *select(pending))
-    return result
+        untried = progress.pending
+        while window := choose_window(summands, progress.at(untried), rtol, refinement, of_peak):
+            windows.append(window)
+            missed = progress.offer(partial(lattice_sum, window=window, of_peak=of_peak), untried)
+            points = progress.at(missed).T
+            untried = missed[((points < window.low) | (points > window.high)).any(axis=1)]
+    if windows and progress.at(progress.pending).shape[1] > 2 * STRAGGLERS:
+        progress.offer(
+            partial(outskirts_sum, window=windows[0], add_up=_sum_pairs), progress.pending
+        )
+    if progress.pending is None or len(progress.pending):
+        progress.offer(_sum_pairs, progress.pending)
+    return progress.logs
+
+
+class _Progress:
+    """Answers so far. As positions, None stands for every query, which saves copying them."""
+
+    def __init__(
+        self, summands: Summands, queries: Floats, rtol: float, own: Integers | None
+    ) -> None:
+        self._summands, self._queries, self._rtol, self._own = summands, queries, rtol, own
+        self.logs: Floats = np.empty(0)
+        self.pending: Integers | None = None
+
+    def at(self, positions: Integers | None) -> Floats:
+        return self._queries if positions is None else self._queries.take(positions, axis=1)
+
+    def offer(self, add_up: Sum, positions: Integers | None) -> Integers:
+        """Let `add_up` answer these queries, and return those at which it gave NaN."""
+        own = self._own if positions is None or self._own is None else self._own[positions]
+        logs = add_up(self._summands, self.at(positions), self._rtol, own)
+        missed = np.flatnonzero(np.isnan(logs))
+        if positions is None or self.pending is None:
+            self.logs, self.pending = logs, missed
+            return missed
+        self.logs[positions] = logs
+        self.pending = self.pending[np.isnan(self.logs[self.pending])]
+        return positions[missed]
 
 
 def _sum_pairs(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
@@ -72,63 +82,8 @@ def _sum_pairs(summands: Summands, queries: Floats, rtol: float, own: Integers |
     direct = costs.direct_cost(summands, count)
     if direct < 2 * costs.TREE_CALL:
         return direct_sum(summands, queries, rtol, own)
-    tree = costs.build_cost(summands, count)
+    build = costs.build_cost(summands)
+    tree = build + count * costs.sorting_cost(summands, count)
     if 0.15 * direct < tree < direct:
-        tree += count * costs.probe_walks(summands, queries, rtol)[1].mean()
+        tree = build + count * costs.probe_walks(summands, queries, rtol)[1].mean()
     return (tree_sum if tree < direct else direct_sum)(summands, queries, rtol, own)
-
-
-def _lattice_may_pay(summands: Summands, count: int) -> bool:
-    if summands.form != GAUSSIAN or summands.dimension > 3:
-        return False
-    direct = costs.direct_cost(summands, count)
-    return direct > costs.LATTICE_CALL and direct > costs.lattice_cost(summands, count, 0, 0)
-
-
-def _choose_window(
-    summands: Summands, queries: Floats, rtol: float, refinement: int, of_peak: bool
-) -> Window | None:
-    """Of the boxes around the costliest query, the one whose lattice saves most, if any does."""
-    count, dimension = queries.shape[1], summands.dimension
-    # The stand-in's relative error at r bandwidths is about (r / 2π·fineness)⁸ or a little more.
-    unit = (1e-6 / rtol) ** (1 / ORDER)
-    fineness = math.ceil(max(3.5 * unit, 2) * refinement * (2 if dimension == 1 else 1) * 2) / 2
-    if fineness > _FINEST or not _lattice_may_pay(summands, count):
-        return None
-    horizon = 0.0 if of_peak else min(0.9 * fineness / unit, 30)
-    rarity = 2 * math.log(3 * summands.rows / rtol)
-    reach = math.ceil(2 * math.sqrt(horizon**2 + rarity)) / 2
-
-    low, high = bounding_box(queries)
-    if not of_peak:
-        low = np.maximum(low, summands.box[0] - horizon * summands.widths)
-        high = np.minimum(high, summands.box[1] + horizon * summands.widths)
-    probed, walks = costs.probe_walks(summands, queries, rtol)
-    walks += costs.build_cost(summands, count) / count
-    savings = np.minimum(walks, costs.direct_cost(summands, 1)) * count / len(walks)
-    savings *= ((low <= probed.T) & (high >= probed.T)).all(axis=1)
-    if not savings.any():
-        return None
-
-    with np.errstate(over="ignore"):
-        centre = probed[:, np.argmax(savings)]
-        distances = (np.abs(probed.T - centre) / summands.widths).max(axis=1)
-        widest = (np.maximum(high - centre, centre - low) / summands.widths).max() * 1.001 + 4
-        # Longer lattices would lose the tolerance to the rounding of positions.
-        longest = min(rtol * 2e13 / (reach * dimension), _MOST_LATTICE_VALUES / 8 / fineness)
-        radii = np.geomspace(min(4, longest), min(widest, longest), _CANDIDATE_WINDOWS)
-        margins = radii[:, None] * summands.widths
-        lows, highs = np.maximum(centre - margins, low), np.minimum(centre + margins, high)
-        first, last = lattice_box(summands, Window(lows, highs, fineness, reach))
-        nodes = ((last - first) / summands.widths * fineness + ORDER).prod(axis=1)
-    # The error bound takes three more arrays, of blocks.
-    values = nodes * (1 + 3 / max(fineness * 0.35, 1) ** dimension)
-    prices = costs.lattice_cost(summands, count, nodes, 2 * reach * fineness)
-    prices[values > _MOST_LATTICE_VALUES + 2 * (summands.rows + count) * dimension] = math.inf
-    gains = (distances <= radii[:, None]) @ savings - prices
-    best = np.argmax(gains)
-    if gains[best] <= 0 or longest < 4:
-        return None
-    # The probe misses thin tails, so take as much more room as is nearly free.
-    best = np.flatnonzero(prices <= 1.3 * prices[best])[-1]
-    return Window(lows[best], highs[best], fineness, reach)

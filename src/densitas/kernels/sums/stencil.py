@@ -30,7 +30,7 @@ _CHEBYSHEV_POINTS = 32
 
 
 class Stencil(NamedTuple):
-    """Symmetric filters. `taps` acts on nodes; the two bounds act on blocks of 2^`block_bits` cells.
+    """Symmetric filters. `taps` acts on nodes; the bounds act on blocks of 2^`block_bits` cells.
 
     For a row and a query whose blocks are m apart, the stand-in is within `errors[m]` of the
     Gaussian, and both are at most `ceilings[m]`. Farther apart, the stand-in is zero.
@@ -47,8 +47,13 @@ def make_stencil(fineness: float, reach: float) -> Stencil:
     """The filters for a Gaussian that is followed out to `reach` bandwidths."""
     taps = _taps(fineness, math.ceil(reach * fineness) + 1)
     errors, ceilings = certify(taps, fineness)
-    bits = max(math.floor(math.log2(0.7 * fineness)), 0)
+    bits = block_bits(fineness)
     return Stencil(taps, _by_block(errors, 2**bits), _by_block(ceilings, 2**bits), bits)
+
+
+def block_bits(fineness: float) -> int:
+    """Wider blocks are cheaper, and loosen the bound by the Gaussian's fall across one."""
+    return max(math.floor(math.log2(fineness * 0.85)), 1)
 
 
 def _taps(fineness: float, radius: int) -> Floats:
