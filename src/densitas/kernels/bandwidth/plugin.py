@@ -1,0 +1,123 @@
+"""The two-stage plug-in matrix of Duong and Hazelton (2003).
+
+The asymptotic error of a kernel covariance H depends on the density through Ψ, the mean of its
+fourth derivatives. Ψ is estimated on sphered rows with one pilot width, chosen for the least
+squared error summed over Ψ's entries, which keeps the error convex in H.
+"""
+
+import math
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas._compute.pool import map_ranges
+from densitas.core.sample import Sample
+from densitas.kernels.bandwidth.choice import Choice
+from densitas.kernels.bandwidth.likelihood import leave_one_out
+from densitas.kernels.bandwidth.matrices import extend, independent_columns, standardise, widen
+from densitas.kernels.bandwidth.subsample import pick
+from densitas.kernels.bandwidth.table import read_table
+
+_MOST_COLUMNS = 16
+_MOST_ROWS, _ROWS_TIMES_COLUMNS = 2048, 8192
+_VALUES_PER_TASK = 2**17
+_NUDGE = 1e-3
+
+
+def plugin(sample: Sample) -> Choice:
+    """The full covariance with the least estimated asymptotic integrated squared error."""
+    if sample.dimension > _MOST_COLUMNS:
+        raise ValueError(
+            f'bandwidth="plugin" takes at most {_MOST_COLUMNS} varying columns, not '
+            f'{sample.dimension}. Use bandwidth="auto".'
+        )
+    table = read_table(sample)
+    if len(table.shares) <= sample.dimension + 1:
+        # Too few rows to sphere.
+        return leave_one_out(sample)
+    kept, loadings = independent_columns(table.points)
+    points, shares, dimension = table.points[kept], table.shares, len(kept)
+    size = max(1 / (shares**2 / table.counts).sum(), 2.0)
+    # The triangular factor of the rows has twice the digits that their covariance would.
+    root = np.linalg.qr((points * np.sqrt(shares * size / (size - 1))).T, mode="r").T
+    root *= np.sign(root.diagonal())
+    sphered, used = np.linalg.inv(root) @ points, size
+    most = min(_MOST_ROWS, _ROWS_TIMES_COLUMNS // dimension)
+    if len(shares) > most:
+        chances = np.minimum(shares * most, 1.0)
+        positions, picked = pick(shares, chances)
+        # A row kept by chance stands for others, which adds to the noise as fewer rows would.
+        used = 1 / (1 / size + (shares**2 * (1 / chances - 1)).sum())
+        sphered, shares = sphered[:, positions], picked
+    best = _least_error(_functionals(sphered, shares, _pilot(sphered, shares, used)), used)
+    rescale = (used * table.fraction / size) ** (2 / (dimension + 4))
+    kernel = extend(widen(root @ np.linalg.cholesky(best * rescale), table.narrowest[kept]), kept, loadings, table.narrowest)
+    scales, correlation = standardise(widen(np.linalg.cholesky(kernel), table.narrowest))
+    return Choice(scales * table.units, correlation if sample.dimension > 1 else None, "plug-in")
+
+
+def _pilot(points: Floats, shares: Floats, size: float) -> float:
+    """The width for Ψ. It depends on sixth derivatives, whose own width assumes normal data."""
+    dimension = len(points)
+    first = math.sqrt(2) * (2 / ((dimension + 6) * size)) ** (1 / (dimension + 8))
+    # By the heat equation, Ψ's Laplacian is its slope in the width, over the width.
+    wider, narrower = (_functionals(points, shares, first * (1 + by)) for by in (_NUDGE, -_NUDGE))
+    laplacian = (wider - narrower) / (2 * _NUDGE * first**2)
+    peak = _pairings(np.eye(dimension), np.eye(dimension)) / (2 * math.pi) ** (dimension / 2)
+    # The bias is peak / (n g^(D+4)) + g² laplacian / 2. Its norm is least at a quadratic's root.
+    square = (2 * dimension + 8) * (peak * peak).sum()
+    linear = (dimension + 2) * (peak * laplacian).sum()
+    root = (math.sqrt(linear**2 + 4 * square * (laplacian**2).sum()) - linear) / (2 * square)
+    return float((root * size) ** (-1 / (dimension + 6)))
+
+
+def _pairings(left: Floats, right: Floats) -> Floats:
+    """The symmetrised sum of left ⊗ right over the three ways to pair four indices."""
+    product = np.multiply.outer(left, right)
+    product = (product + product.transpose(2, 3, 0, 1)) / 2
+    return product + product.transpose(0, 2, 1, 3) + product.transpose(0, 2, 3, 1)
+
+
+def _functionals(points: Floats, shares: Floats, width: float) -> Floats:
+    """The D × D × D × D mean, over all pairs of rows, of a normal kernel's fourth derivatives."""
+    dimension, rows = points.shape
+    scaled = points / width
+    first, second = np.triu_indices(dimension)
+
+    def moments(start: int, stop: int) -> Floats:
+        """Weighted sums of products of 1 and the offsets' quadratic terms."""
+        offsets = (scaled[:, start:stop, None] - scaled[:, None, start:]).reshape(dimension, -1)
+        # A pair with a later row stands for both of its orders.
+        masses = np.outer(shares[start:stop], np.r_[shares[start:stop], 2 * shares[stop:]])
+        squares = np.minimum(np.einsum("ap,ap->p", offsets, offsets), 400.0)
+        terms = np.ones((len(first) + 1, len(squares)))
+        np.multiply(offsets[first], offsets[second], out=terms[1:])
+        terms *= np.sqrt(masses.ravel()) * np.exp(-0.25 * squares)
+        return terms @ terms.T
+
+    sums = np.sum(map_ranges(moments, rows, max(_VALUES_PER_TASK // (rows * len(first)), 4)), axis=0)
+    term = np.empty((dimension, dimension), np.int64)
+    term[first, second] = term[second, first] = np.arange(1, len(first) + 1)
+    identity = np.eye(dimension)
+    hermite = sums[term][:, :, term] + _pairings(sums[0, 0] * identity - 2 * sums[0][term], identity)
+    return hermite / ((2 * math.pi) ** (dimension / 2) * width ** (dimension + 4))
+
+
+def _least_error(functionals: Floats, size: float) -> Floats:
+    """Minimise (4π)^(−D/2) |H|^(−½) / n + Ψ[H, H] / 4.
+
+    At the minimum Ψ[H, ·] is a multiple of H's inverse. Each step whitens by H and moves half way
+    there in the logarithm; the scale then has a closed form.
+    """
+    dimension = len(functionals)
+    root = np.eye(dimension)
+    for _ in range(500):
+        curvatures, axes = np.linalg.eigh(root.T @ np.tensordot(functionals, root @ root.T) @ root)
+        logs = np.log(np.maximum(curvatures, 1e-3 * curvatures[-1]))
+        logs -= logs.mean()
+        if np.abs(logs).max() < 1e-8:
+            break
+        root = root @ axes * np.exp(-logs / 4)
+    shape = root @ root.T
+    bias = (np.tensordot(functionals, shape) * shape).sum()
+    return shape * (dimension / ((4 * math.pi) ** (dimension / 2) * size * bias)) ** (2 / (dimension + 4))

@@ -1,0 +1,49 @@
+"""Keeping a scatter matrix from fitting the very rows that it was measured on."""
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.kernels.bandwidth.matrices import standardise, widen
+
+# The least of these keeps any correlation matrix safely positive definite.
+_SHRINKAGES = np.concatenate([10.0 ** np.arange(-10, -1.4, 0.5), np.arange(0.05, 1.01, 0.05)])
+_MOST_LEVERAGE = 0.999
+# The prior counts as this many rows for each column.
+P=dict(prior=4,clip=10)
+
+
+def shrink(scatter: Floats, offsets: Floats, shares: Floats, narrowest: Floats) -> tuple[Floats, float]:
+    """`scatter` with its correlations shrunk toward 0 as best predicts an unseen offset.
+
+    Leaving one of the N × D `offsets` out of the matrix is a change of rank one, so one
+    eigendecomposition gives the leave-one-out normal likelihood at every shrinkage.
+    """
+    scatter = scatter.copy()
+    np.fill_diagonal(scatter, np.maximum(scatter.diagonal(), narrowest**2))
+    deviations, correlation = standardise(scatter)
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    eigenvalues = np.maximum(eigenvalues, 0.0)
+    precisions = 1 / (eigenvalues[:, None] * (1 - _SHRINKAGES) + _SHRINKAGES)
+    lengths = (offsets @ (axes / deviations[:, None])) ** 2 @ precisions
+    leverages = np.minimum(lengths * (1 - _SHRINKAGES) * shares[:, None], _MOST_LEVERAGE)
+    optimism = shares @ (lengths * leverages / (1 - leverages))
+    factors = (eigenvalues @ precisions + optimism) / len(scatter)
+    losses = np.log(factors / precisions).sum(axis=0)
+    # Fewer rows than columns lie in a plane, and no row left out shows how thin it is not.
+    losses[1 - len(offsets) / (2 * len(scatter)) > _SHRINKAGES] = np.inf
+    best = int(losses.argmin())
+    root = deviations[:, None] * axes * np.sqrt(factors[best] / precisions[:, best])
+    return widen(root, narrowest), float(_SHRINKAGES[best])
+
+
+def blend(scatter: Floats, covariance: Floats, rows: int) -> Floats:
+    """Move the scatter about neighbours a little toward the shape of the steadier `covariance`.
+
+    Both are in units of the kernel. Axes on which whole clusters lie apart are cut short.
+    """
+    dimension = len(scatter)
+    lengths, axes = np.linalg.eigh(covariance)
+    lengths = np.clip(lengths, 0.0, P["clip"] * lengths[(dimension - 1) // 2])
+    prior = (axes * (lengths * (scatter.trace() / lengths.sum()))) @ axes.T
+    weight = P["prior"] * dimension / (P["prior"] * dimension + rows)
+    return (1 - weight) * scatter + weight * prior
