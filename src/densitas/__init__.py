@@ -11,15 +11,33 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from densitas._compute.pool import threads as threads
     from densitas.core.density import Density as Density
+    from densitas.estimators.histogram import HistogramDensity as HistogramDensity
     from densitas.estimators.kernel import KernelDensity as KernelDensity
+    from densitas.histograms.density import Histogram as Histogram
+    from densitas.histograms.fit import histogram as histogram
     from densitas.kernels.estimate import KernelEstimate as KernelEstimate
     from densitas.kernels.estimate import kde as kde
+    from densitas.estimators.neighbor_classifier import (
+        KNeighborsClassifier as KNeighborsClassifier,
+    )
+    from densitas.estimators.neighbor_density import KNeighborsDensity as KNeighborsDensity
+    from densitas.neighbors.condensing import condense as condense
+    from densitas.neighbors.density import knn_density as knn_density
+    from densitas.neighbors.editing import edit as edit
     from densitas.neighbors.index import NeighborIndex as NeighborIndex
 
 _MODULE_OF = {
     "threads": "_compute.pool",
     "Density": "core.density",
+    "histogram": "histograms.fit",
+    "Histogram": "histograms.density",
+    "HistogramDensity": "estimators.histogram",
     "NeighborIndex": "neighbors.index",
+    "knn_density": "neighbors.density",
+    "condense": "neighbors.condensing",
+    "edit": "neighbors.editing",
+    "KNeighborsClassifier": "estimators.neighbor_classifier",
+    "KNeighborsDensity": "estimators.neighbor_density",
     "kde": "kernels.estimate",
     "KernelEstimate": "kernels.estimate",
     "KernelDensity": "estimators.kernel",

@@ -1,0 +1,1 @@
+"""Histograms: binning, the rules that choose edges, and Bayesian blocks."""

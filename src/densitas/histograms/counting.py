@@ -1,0 +1,116 @@
+"""One pass over the caller's own memory that bins the rows and checks them as it goes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.pool import map_ranges
+from densitas._compute.prefetch import prefetch
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import Vector, load, peek, select, splat, store, sum_lanes
+from densitas.histograms.cells import (
+    BLOCK_ROWS,
+    VALUES_AHEAD,
+    VALUES_PER_CALL,
+    Mesh,
+    as_block,
+    locate,
+)
+
+# Successive rows add to different copies of a small table, so that ties do not wait in line.
+_COPIES, _MOST_CELLS_COPIED = 8, 2**9
+_NO_MASSES = as_block(np.empty(0))
+
+
+class Count(NamedTuple):
+    """If `is_sound` fails, some value or mass was not finite or a mass was negative."""
+
+    sums: Floats  # the mass in each cell, and last the mass outside
+    squares: float  # the sum of the squared masses inside
+    is_sound: bool
+
+
+def count_rows(values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh) -> Count:
+    """Bin N × D values. The tasks depend on the sizes alone, and so does the rounding."""
+    copies = _COPIES if mesh.cells <= _MOST_CELLS_COPIED else 1
+    rows_per_call = max(VALUES_PER_CALL // values.shape[1], BLOCK_ROWS)
+
+    def count(start: int, stop: int) -> tuple[Floats, float]:
+        sums, squares = np.zeros((mesh.cells + 1, copies)), 0.0
+        for first in range(start, stop, rows_per_call):
+            rows = slice(first, min(first + rows_per_call, stop))
+            amounts = _NO_MASSES if masses is None else as_block(masses[rows])
+            squares += _count(as_block(values[rows]), amounts, *mesh, sums)
+        return sums, squares
+
+    # A task has many more rows than cells, which bounds the memory of the partial tables.
+    parts = map_ranges(count, len(values), max(rows_per_call, 8 * mesh.cells))
+    sums = parts[0][0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part, _ in parts[1:]:
+            sums += part
+        sums = sums.sum(axis=1) if copies > 1 else sums[:, 0]
+    squares = sum(part[1] for part in parts)
+    return Count(sums, squares, not math.isnan(squares))
+
+
+@compiled
+def _count(
+    values: Floats,
+    masses: Floats,
+    edges: Floats,
+    starts: Integers,
+    pattern: Floats,
+    cells: int,
+    is_even: bool,
+    sums: Floats,
+) -> float:
+    """Add to `sums`. Returns the sum of squared masses inside, or NaN for any bad input."""
+    mesh, offsets = Mesh(edges, starts, pattern, cells, is_even), np.empty(BLOCK_ROWS * len(starts))
+    found, ones = np.empty(BLOCK_ROWS, np.int64), np.ones(BLOCK_ROWS)
+    length, squares = len(values) // (len(starts) - 1), 0.0
+    for first in range(0, length, BLOCK_ROWS):
+        rows = min(BLOCK_ROWS, length - first)
+        squares += locate(values, first, rows, mesh, offsets, found, 0)
+        if len(masses):
+            squares += _squares_inside(masses, first, rows, found, cells)
+            _scatter(found, rows, masses, first, sums)
+        else:
+            _scatter(found, rows, ones, 0, sums)
+    return squares
+
+
+@inlined
+def _scatter(found: Integers, rows: int, masses: Floats, first: int, sums: Floats) -> None:
+    grouped = rows - rows % _COPIES if sums.shape[1] == _COPIES else 0
+    for group in range(grouped // _COPIES):
+        for copy in range(_COPIES):
+            row = group * _COPIES + copy
+            target = peek(found, row) * _COPIES + copy
+            store(sums, target, peek(sums, target) + peek(masses, first + row))
+    for row in range(grouped, rows):
+        target = peek(found, row) * sums.shape[1]
+        store(sums, target, peek(sums, target) + peek(masses, first + row))
+
+
+@inlined
+def _squares_inside(masses: Floats, first: int, rows: int, found: Integers, cells: int) -> float:
+    """NaN if a mass is negative or not finite."""
+    squares = splat(0.0, LANES)
+    for group in range(rows // LANES):
+        at = group * LANES
+        prefetch(masses, first + at + VALUES_AHEAD)
+        squares += _square(load(masses, first + at, LANES), load(found, at, LANES) < cells)
+    total = sum_lanes(squares)
+    for row in range(rows - rows % LANES, rows):
+        total += _square(peek(masses, first + row), peek(found, row) < cells)
+    return total
+
+
+@inlined
+def _square(mass: Vector, inside: Vector) -> Vector:
+    return select((mass >= 0.0) & (mass < math.inf), select(inside, mass * mass, 0.0), math.nan)

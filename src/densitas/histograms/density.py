@@ -1,0 +1,236 @@
+"""A histogram as a density: constant in each cell, and zero outside the edges."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Data, Floats
+from densitas.core.columns import column_positions
+from densitas.core.density import Density
+from densitas.core.grid import Grid
+from densitas.core.rows import Columns
+from densitas.histograms.cells import Mesh, find_cells, make_mesh
+from densitas.histograms.leave_one_out import log_cell_probabilities
+from densitas.histograms.observations import (
+    MOST_ROWS_KEPT,
+    Observations,
+    Totals,
+    join_kept_rows,
+    read_observations,
+)
+
+_MOST_ARRAY_AXES = 64
+
+
+class Histogram(Density):
+    """A density that is constant in each cell, made by `histogram`.
+
+    Histograms on the same edges add: the sum is the histogram of all their rows.
+
+    Attributes
+    ----------
+    outside : float
+        The number, or weight, of the rows beyond the edges. The density is that of the others.
+    prior : float
+        The pseudo-count in each cell.
+    rule : str or None
+        The rule or rules that chose the edges. None if they were given.
+    """
+
+    def __init__(
+        self,
+        axes: Sequence[Floats],
+        totals: Totals,
+        prior: float = 0.0,
+        columns: Columns = None,
+        rule: str | None = None,
+        rows: Observations | None = None,
+    ) -> None:
+        self.dimension, self.columns = len(axes), columns
+        self.outside, self.prior, self.rule = totals.outside, prior, rule
+        self._axes, self._totals, self._rows = tuple(axes), totals, rows
+        self._shape = tuple(len(edges) - 1 for edges in axes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self._axes, self._totals, self.prior, self.columns, self.rule, self._rows
+        return type(self), parts
+
+    def __repr__(self) -> str:
+        size = " × ".join(map(str, self._shape)) + " bins"
+        if self.dimension > 8:
+            size = f"{math.prod(self._shape):,} cells in {self.dimension} columns"
+        words = [f"{size} by {self.rule}" if self.rule else size]
+        words.append(f"{self._totals.masses.sum():,.10g} inside")
+        words += [f"{self.outside:,.10g} outside"] if self.outside else []
+        words += [f"prior={self.prior:g}"] if self.prior else []
+        return f"Histogram({', '.join(words)})"
+
+    @property
+    def edges(self) -> Any:
+        """One array in one dimension, else a tuple of one for each column. `bins=` accepts it."""
+        axes = tuple(map(_read_only, self._axes))
+        return axes[0] if self.dimension == 1 else axes
+
+    @property
+    def counts(self) -> Floats:
+        """The sum of count times weight in each cell, without the prior."""
+        return self._shaped(self._totals.masses)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The probability of each cell, with the prior."""
+        return self._shaped(self._probabilities)
+
+    @property
+    def heights(self) -> Floats:
+        """The density in each cell."""
+        return self._shaped(np.exp(self._log_heights[:-1]))
+
+    @property
+    def sample_size(self) -> float:
+        """The number of rows inside, counts included; with weights, Kish's effective number."""
+        norm = self._totals.norm
+        return float(f"{(self._totals.masses.sum() / norm) ** 2:.15g}") if norm else 0.0
+
+    @property
+    def data(self) -> Floats | None:
+        """The fitted rows, N × D and read-only, or None if there were more than 100,000."""
+        return None if self._rows is None else _read_only(self._rows.checked().values)
+
+    def __add__(self, other: object) -> "Histogram":
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        if self._shape != other._shape or not all(map(np.array_equal, self._axes, other._axes)):
+            raise ValueError("Histograms add only on the same edges. Pass bins=first.edges.")
+        if self.columns and other.columns and self.columns != other.columns:
+            raise ValueError(f"The columns differ: {list(self.columns)}, {list(other.columns)}.")
+        if self.prior != other.prior:
+            raise ValueError(f"The priors differ: {self.prior:g} and {other.prior:g}.")
+        mine, theirs = self._totals, other._totals
+        norm = math.hypot(mine.norm, theirs.norm)
+        totals = Totals(mine.masses + theirs.masses, mine.outside + theirs.outside, norm)
+        rows = join_kept_rows(self._rows, other._rows)
+        return Histogram(
+            self._axes, totals, self.prior, self.columns or other.columns, self.rule, rows
+        )
+
+    def __radd__(self, other: object) -> "Histogram":
+        """So that `sum`, which starts from 0, works."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def marginal(self, columns: Sequence[str | int] | str | int) -> "Histogram":
+        """The density of some columns, by name or position, with the others summed out."""
+        chosen = column_positions(columns, self.dimension, self.columns, "columns")
+        masses, before = self._totals.masses, 1
+        for axis, bins in enumerate(self._shape):
+            if axis in chosen:
+                before *= bins
+            elif bins > 1:
+                masses = masses.reshape(before, bins, -1).sum(axis=1)
+        order = [axis for axis in chosen if self._shape[axis] > 1]
+        masses = masses.reshape([self._shape[axis] for axis in sorted(order)])
+        masses = masses.transpose([sorted(order).index(axis) for axis in order]).ravel()
+        names = tuple(self.columns[axis] for axis in chosen) if self.columns else None
+        if (rows := self._rows) is not None:
+            rows = rows.checked()
+            rows = rows.take(find_cells(rows.values, self._mesh) < self._mesh.cells)
+            rows = rows._replace(values=rows.values[:, chosen], columns=names)
+        prior = self.prior * (len(self._totals.masses) // len(masses))
+        axes, totals = [self._axes[axis] for axis in chosen], self._totals._replace(masses=masses)
+        return Histogram(axes, totals, prior, names, self.rule, rows)
+
+    def loo_logpdf(self, X: Data = None, *, weights: Data = None, counts: Data = None) -> Floats:
+        """The log density at each fitted row, from the other rows on the same edges.
+
+        Of a row with a count, one copy is left out. Rows of zero weight or count are not listed.
+        A histogram of more than 100,000 rows does not keep them: pass them again, as fitted.
+        """
+        rows = self._rows
+        if X is not None:
+            rows = read_observations(X, weights, counts, self.columns)
+            if rows.values.shape[1] != self.dimension or not np.allclose(
+                rows.totals(self._mesh).masses, self._totals.masses, rtol=1e-9, atol=0
+            ):
+                raise ValueError("These are not the fitted rows, weights and counts. Use logpdf.")
+        if rows is None:
+            raise self._unanswerable(
+                "leave a row out", f"it keeps up to {MOST_ROWS_KEPT:,} rows. Call loo_logpdf(X)"
+            )
+        rows = rows.checked()
+        found = find_cells(rows.values, self._mesh)
+        logs = log_cell_probabilities(rows, found, self._mesh.cells, self.prior)
+        return logs - self._log_volumes().take(found, mode="clip")
+
+    @cached_property
+    def _mesh(self) -> Mesh:
+        return make_mesh(self._axes)
+
+    @cached_property
+    def _probabilities(self) -> Floats:
+        masses, size = self._totals.masses, self.sample_size
+        if not (size or self.prior):
+            raise ValueError(
+                "Every row lies outside the edges, so there is no density. Widen range."
+            )
+        observed = masses / masses.sum() * size if size else masses
+        return (observed + self.prior) / (size + self.prior * len(masses))
+
+    @cached_property
+    def _log_heights(self) -> Floats:
+        """Of each cell, and last of the outside."""
+        with np.errstate(divide="ignore"):
+            return np.append(np.log(self._probabilities) - self._log_volumes(), -np.inf)
+
+    def _log_volumes(self) -> Floats:
+        sides = (np.log(np.diff(edges)) for edges in self._axes)
+        return reduce(lambda earlier, side: np.add.outer(earlier, side).ravel(), sides)
+
+    def _shaped(self, flat: Floats) -> Floats:
+        if self.dimension > _MOST_ARRAY_AXES:
+            raise self._unanswerable("give an array", "NumPy allows 64 axes. Use marginal")
+        return _read_only(flat.reshape(self._shape))
+
+    def _logpdf(self, queries: Floats) -> Floats:
+        return self._log_heights[find_cells(queries, self._mesh)]
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        cells = rng.choice(len(self._probabilities), n, p=self._probabilities)
+        draws = rng.random((n, self.dimension))
+        for axis, edges in reversed(list(enumerate(self._axes))):
+            cells, bins = np.divmod(cells, len(edges) - 1)
+            points = edges[bins] + draws[:, axis] * np.diff(edges)[bins]
+            # Rounding must not carry a draw onto the next bin's edge.
+            draws[:, axis] = np.minimum(points, np.nextafter(edges[1:], -np.inf)[bins])
+        return draws
+
+    def _extent(self) -> Floats:
+        return np.array([edges[[0, -1]] for edges in self._axes])
+
+    def _grid(self, axes: tuple[Floats, ...]) -> Grid:
+        pairs = list(zip(axes, self._axes, strict=True))
+        if all(axis[1] - axis[0] <= np.diff(edges).min() for axis, edges in pairs):
+            return super()._grid(axes)
+        values = self.probabilities
+        for axis, edges in pairs:
+            values = np.moveaxis(_average_first_axis(values, edges, axis), 0, -1)
+        return Grid(axes, values, averaged=True)
+
+
+def _average_first_axis(masses: Floats, edges: Floats, points: Floats) -> Floats:
+    """The mass per unit length in the even cells centred on `points`."""
+    step = (points[-1] - points[0]) / (len(points) - 1)
+    places = np.interp(
+        np.append(points, points[-1] + step) - step / 2, edges, np.arange(len(edges))
+    )
+    bins = np.minimum(places.astype(np.int64), len(masses) - 1)
+    below = np.cumsum(masses, axis=0)[bins] - ((bins + 1 - places) * masses[bins].T).T
+    return np.maximum(np.diff(below, axis=0), 0.0) / step
+
+
+def _read_only(array: Floats) -> Floats:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,111 @@
+"""From each column's request to its edges."""
+
+import math
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.core.rows import Columns, describe_column
+from densitas.core.sample import Sample, read_sample
+from densitas.core.subsample import take_columns, thin
+from densitas.histograms import formulas
+from densitas.histograms.automatic import automatic_edges
+from densitas.histograms.blocks import bayesian_blocks
+from densitas.histograms.cells import check_cells, even_edges
+from densitas.histograms.column import Column
+from densitas.histograms.observations import Observations
+from densitas.histograms.requests import Request
+from densitas.histograms.search import CRITERIA, best_alone, best_together
+
+_DIRECT_RULES = {
+    "sturges": formulas.sturges,
+    "scott": formulas.scott,
+    "fd": formulas.freedman_diaconis,
+    "doane": formulas.doane,
+    "equal_mass": formulas.equal_mass,
+    "blocks": bayesian_blocks,
+}
+_ROWS_FOR_QUANTILES = 2**17
+
+
+def choose_edges(rows: Observations, requests: list[Request]) -> list[Floats]:
+    check_cells([request.bins for request in requests if isinstance(request.bins, int)])
+    ends = _ends(rows, requests)
+    axes = [
+        _given_edges(request.bins, low, high, axis, rows.columns)
+        for axis, (request, (low, high)) in enumerate(zip(requests, ends, strict=True))
+    ]
+    rules = {axis: bins for axis, (bins, *_) in enumerate(requests) if isinstance(bins, str)}
+    if not rules:
+        return axes
+    sample, dimension = _rows_within(rows, requests, np.array(ends)), len(requests)
+
+    def column(source: Sample, axis: int) -> Column:
+        return Column(take_columns(source, slice(axis, axis + 1)), requests[axis], *ends[axis])
+
+    if dimension == 1 and rules[0] in CRITERIA:
+        return [best_alone(column(sample, 0), CRITERIA[rules[0]])]
+    for axis, rule in rules.items():
+        if rule in _DIRECT_RULES:
+            source = thin(sample, _ROWS_FOR_QUANTILES) if rule == "fd" else sample
+            axes[axis] = _DIRECT_RULES[rule](column(source, axis), dimension)
+    cells = check_cells([len(edges) - 1 for edges in axes])
+    # A search in several columns starts from the automatic edges.
+    if rest := [axis for axis, rule in rules.items() if rule not in _DIRECT_RULES]:
+        thinned = thin(sample, _ROWS_FOR_QUANTILES)
+        columns = {axis: column(thinned, axis) for axis in rest}
+        chosen = automatic_edges(list(columns.values()), dimension, cells)
+        for axis, edges in zip(rest, chosen, strict=True):
+            axes[axis] = edges
+        if searched := {n: (columns[n], CRITERIA[rules[n]]) for n in rest if rules[n] != "auto"}:
+            return best_together(sample, axes, searched)
+    return axes
+
+
+def _ends(rows: Observations, requests: list[Request]) -> list[tuple[float, float]]:
+    """Each column's range: the request's ends, or else the data's."""
+    is_open = any(None in (request.low, request.high) for request in requests)
+    limits = rows.limits().tolist() if is_open else [(0.0, 0.0)] * len(requests)
+    ends = []
+    for axis, (request, (least, most)) in enumerate(zip(requests, limits, strict=True)):
+        low = least if request.low is None else request.low
+        high = most if request.high is None else request.high
+        where = describe_column(axis, rows.columns)
+        if not high - low < 1e308:
+            raise ValueError(f"The range of {where} is too wide for a float. Rescale it.")
+        if high < low:
+            raise ValueError(f"Every row of {where} lies outside range. Widen it.")
+        if None in (request.low, request.high) and high - low <= 8 * math.ulp(max(-low, high)):
+            only = " (X has 1 sample)" if len(rows.values) == 1 else ""
+            raise ValueError(
+                f"There is no spread in {where}{only}, so nothing shows how wide a bin should be. "
+                "Pass its range or edges, or leave it out."
+            )
+        ends.append((low, high))
+    return ends
+
+
+def _given_edges(
+    bins: str | int | Floats, low: float, high: float, axis: int, columns: Columns
+) -> Floats:
+    """The edges that need no rule, and one bin for the time being where a rule is to choose."""
+    if isinstance(bins, np.ndarray):
+        return bins
+    edges = even_edges(low, high, 1 if isinstance(bins, str) else bins)
+    if not (edges[1:] > edges[:-1]).all():
+        raise ValueError(
+            f"The range of {describe_column(axis, columns)}, {low} to {high}, is too narrow for "
+            f"floats to tell {bins} bins apart. Use fewer, or subtract an offset."
+        )
+    return edges
+
+
+def _rows_within(rows: Observations, requests: list[Request], ends: Floats) -> Sample:
+    """The rows that the rules go by: those that the histogram will hold."""
+    if any(request[1:] != (None, None) for request in requests):
+        rows = rows.checked()
+        inside = ((ends[:, 0] <= rows.values) & (rows.values <= ends[:, 1])).all(axis=1)
+        if not inside.any():
+            raise ValueError("Every row lies outside range, so no rule can choose bins. Widen it.")
+        rows = rows if inside.all() else rows.take(inside)
+    return read_sample(rows.values, rows.weights, rows.counts)
