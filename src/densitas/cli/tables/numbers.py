@@ -1,0 +1,74 @@
+"""How numbers and missing values are spelt in a cell."""
+
+import re
+
+# Letter case matters: "Na" is sodium.
+MISSING = "|NA|na|N/A|n/a|#N/A|<NA>|NaN|nan|NAN|NULL|null|None|?|-".split("|")  # noqa: SIM905
+_SPACES = " \t\u00a0\u202f"
+
+
+def _grouping(decimal: str) -> str:
+    return f"[{',' if decimal == '.' else '.'} '’\u00a0\u202f]"
+
+
+def _pattern(decimal: str) -> str:
+    """A regular expression that Python and DuckDB read alike."""
+    whole = f"([0-9]+|[1-9][0-9]{{0,2}}({_grouping(decimal)}[0-9]{{3}})+)"
+    return f"[-+−]?({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+−]?[0-9]+)?"
+
+
+_WITH_POINT, _WITH_COMMA = (re.compile(_pattern(mark)).fullmatch for mark in ".,")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_WITH_POINT(cell) or _WITH_COMMA(cell))
+
+
+def find_decimal_marks(columns: list[list[tuple[int, str]]], separator: str) -> list[str | None]:
+    """Each column's mark, from its cells and their lines, or None if nothing shows it.
+
+    1,234 shows neither mark. A column of such cells follows the other columns.
+    """
+    leads = [
+        sum(bool(_WITH_POINT(cell)) - bool(_WITH_COMMA(cell)) for _, cell in column)
+        for column in columns
+    ]
+    if any(leads):
+        return ["." if (lead or sum(leads)) >= 0 else "," for lead in leads]
+    marked = [pair for column in columns for pair in column if set(pair[1]) & set(".,")]
+    doubtful = [(line, cell) for line, cell in marked if is_number(cell)]
+    # Semicolons separate fields where the decimal mark is a comma.
+    usual = "," if separator == ";" else "."
+    for line, cell in doubtful:
+        if usual not in cell:
+            raise ValueError(
+                f"line {line} has {cell!r}, whose mark may start decimals or group thousands. "
+                "Pass --decimal point or --decimal comma."
+            )
+    return [usual if doubtful else None] * len(columns)
+
+
+def number_sql(cell: str, decimal: str | None) -> str:
+    """SQL for the number in a text cell: NaN if it is missing, infinity if it is anything else.
+
+    Digits may be grouped only where the decimal mark is known.
+    """
+    trimmed = f"trim({cell}, {_literal(_SPACES)})"
+    plain, careful = cell, trimmed
+    if decimal is not None:
+        ungrouped = f"regexp_replace({trimmed}, {_literal(_grouping(decimal))}, '', 'g')"
+        is_valid = f"regexp_full_match({trimmed}, {_literal(_pattern(decimal))})"
+        careful = f"CASE WHEN {is_valid} THEN replace({ungrouped}, ',', '.') END"
+    if decimal == ",":
+        plain = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
+    is_missing = f"{cell} IS NULL OR {trimmed} IN ({', '.join(map(_literal, MISSING))})"
+    # The cast alone would read the label 2020_01 as 202001.
+    return f"""coalesce(
+        CASE WHEN NOT contains({cell}, '_') THEN try_cast({plain} AS DOUBLE) END,
+        CASE WHEN {is_missing} THEN 'nan'::DOUBLE WHEN contains({cell}, '_') THEN 'inf'::DOUBLE END,
+        try_cast(replace({careful}, '−', '-') AS DOUBLE),
+        'inf'::DOUBLE)"""
+
+
+def _literal(constant: str) -> str:
+    return "'" + constant.replace("'", "''") + "'"

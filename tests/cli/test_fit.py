@@ -1,0 +1,149 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+
+import densitas as ds
+from densitas.cli import main
+from tests.tables import ROOT, table
+
+FAITHFUL = ROOT / "examples" / "faithful.csv"
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+@pytest.fixture
+def densitas(capsys, monkeypatch, tmp_path):
+    """Run the command in this process, which is much quicker than starting another."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_first_command_of_the_readme(tmp_path):
+    done = python("-m", "densitas.cli", "fit", FAITHFUL, "--plot", "faithful.png", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    for words in "gaussian", "eruptions, waiting", "272", ds.kde(table("faithful")).rule:
+        assert words in done.stdout
+    assert "Wrote faithful.png" in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["faithful.png"]
+    assert (tmp_path / "faithful.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_standard_input_in_an_ascii_locale():
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = "-m", "densitas.cli", "fit", "-", "--bandwidth", "2"
+    done = python(*command, input="身高\n1\nNA\n3\n", encoding="utf-8", env=os.environ | locale)
+    assert done.returncode == 0, done.stderr
+    assert r"along \u8eab\u9ad8" in done.stdout
+    assert done.stderr.startswith("Left out 1 of 3 rows")
+
+
+def test_help_loads_nothing_heavy():
+    done = python("-X", "importtime", "-m", "densitas.cli", "fit", "--help")
+    assert "bandwidth" in done.stdout
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "duckdb", "matplotlib"}
+
+
+def test_without_the_extra_one_line_says_what_to_install(densitas, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    message = densitas("--help")[0]
+    assert "needs duckdb" in message
+    assert message.endswith('pip install ".[cli]"')
+
+
+def test_version(densitas):
+    assert densitas("--version") == (0, f"densitas {ds.__version__}\n", "")
+
+
+def test_json_holds_the_librarys_fit(densitas, tmp_path):
+    frame = table("faithful").assign(w=lambda rows: rows.index % 5, n=2, note="a")
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    options = "--weights", "W", "--counts", "n", "--bandwidth", "Scott", "--kernel", "Tophat"
+    code, output, messages = densitas("fit", "t.csv", "--json", *options)
+    expected = ds.kde(frame.iloc[:, :2], "scott", kernel="tophat", weights=frame.w, counts=frame.n)
+    result = json.loads(output)
+    assert_allclose(result.pop("bandwidth"), expected.bandwidth)
+    assert result == {
+        "method": "kde",
+        "columns": ["eruptions", "waiting"],
+        "rows": 272,
+        "sample_size": pytest.approx(expected.sample_size),
+        "kernel": "tophat",
+        "rule": expected.rule,
+        "rows_left_out": 0,
+        "columns_left_out": ["note"],
+    }
+    assert (code, messages) == (0, "Left out 1 column of text: 'note'.\n")
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("0.2,4", [0.2, 4]), ("1,1;1,4", [[1, 1], [1, 4]])])
+def test_a_bandwidth_can_be_a_vector_or_a_matrix(typed, meant, densitas):
+    result = json.loads(densitas("fit", FAITHFUL, "--json", "--bandwidth", typed)[1])
+    assert_allclose(result["bandwidth"], meant)
+
+
+def test_names_stay_text_on_the_terminal(densitas, tmp_path):
+    (tmp_path / "t.csv").write_text("[/red]:smile:\x1b[2J,[b]t\n1,a\n2,b\n")
+    _, output, messages = densitas("fit", "t.csv", "--bandwidth", "1")
+    assert r"[/red]:smile:\x1b[2J" in output
+    assert "'[b]t'" in messages
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["none.csv"], 1, "none.csv: No such file"),
+        (["."], 1, "Is a directory"),
+        ([FAITHFUL, "-c", "age"], 1, "no column 'age'"),
+        ([FAITHFUL, "--kernel", "gausian"], 1, "Did you mean 'gaussian'"),
+        ([FAITHFUL, "--bandwidth", "-1"], 1, "positive"),
+        ([FAITHFUL, "--encoding", "nonsense"], 1, "unknown encoding"),
+        ([FAITHFUL, "--plot", "none/a.png"], 1, "folder does not exist"),
+        ([FAITHFUL, "--bandwidth", "1..2"], 2, "numbers"),
+        ([FAITHFUL, "-c", "1", "--bandwidth", "0,5"], 2, "0.5"),
+        ([FAITHFUL, "--plot", "a.csv"], 2, ".png"),
+    ],
+)
+def test_a_failure_is_a_message_and_an_exit_code(arguments, code, message, densitas):
+    found, output, messages = densitas("fit", *arguments)
+    assert (found, output) == (code, "")
+    assert message in messages
+    assert "Traceback" not in messages
+
+
+@pytest.mark.parametrize("link", [None, os.symlink, os.link])
+def test_the_input_is_never_overwritten(link, densitas, tmp_path):
+    (source := tmp_path / "t.svg").write_text("x\n1\n2\n")
+    if link:
+        link(source, "other.svg")
+    code, _, messages = densitas("fit", source, "--plot", "other.svg" if link else "t.svg")
+    assert (code, source.read_text()) == (1, "x\n1\n2\n")
+    assert "it is the input" in messages
+
+
+@pytest.mark.parametrize(("error", "code"), [(OSError("disk full"), 1), (KeyboardInterrupt, 130)])
+def test_a_failed_run_leaves_the_output_as_it_was(error, code, densitas, tmp_path, monkeypatch):
+    def write_half(_figure, path, **_options):
+        path.write_text("half")
+        raise error
+
+    monkeypatch.setattr(Figure, "savefig", write_half)
+    (output := tmp_path / "old.png").write_text("old")
+    assert densitas("fit", FAITHFUL, "-c", "waiting", "--plot", output)[:2] == (code, "")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
