@@ -1,0 +1,178 @@
+"""The public index over a table's rows."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Data, Floats, Integers
+from densitas.core.checks import check_size, one_of, real_number, whole_number
+from densitas.core.rows import read_numbers, read_rows
+from densitas.neighbors.collecting import Found
+from densitas.neighbors.distinct import group_equal_rows, has_many_copies
+from densitas.neighbors.listing import Listing, list_rows, nearest_rows
+from densitas.neighbors.metrics import Table, choose_metric
+from densitas.neighbors.planner import METHODS
+from densitas.neighbors.prototypes import MOST_PROTOTYPES
+from densitas.neighbors.search import Search, Settings
+from densitas.neighbors.tables import own_table, query_table
+
+# Up to here an exact search is as fast as an approximate one.
+_MOST_COLUMNS_FOR_EXACT = 5
+
+
+class NeighborIndex:
+    """Exact nearest neighbours, by whichever method suits the data and the queries.
+
+    Every exact method returns the same rows: those nearest by float64 coordinate differences,
+    with ties going to the earlier row. The index keeps its own copy of `X`.
+
+    Parameters
+    ----------
+    X : array or data frame, (N, D)
+    method : "auto", "tree", "scan", "partial" or "prototype"
+    metric : str
+        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "standardized" or
+        "mahalanobis".
+    p : float
+        The power of the Minkowski metric.
+    metric_params : dict, optional
+        Column weights "w" for Minkowski, variances "V" for standardized, and the covariance "V" or
+        its inverse "VI" for Mahalanobis. The last two are estimated from `X` by default.
+    recall : float
+        Below 1, `query` searches only enough cells to find that share of the true neighbours.
+    prototypes : int, optional
+        The number of cells of the prototype method.
+    probes : int, optional
+        In place of `recall`, how many of the nearest cells `query` searches.
+
+    Examples
+    --------
+    >>> import densitas as ds
+    >>> index = ds.NeighborIndex([[0, 0], [3, 4], [1, 0]])
+    >>> index.query([[3, 0]], 2)
+    (array([[2., 3.]]), array([[2, 0]]))
+    >>> index.count_within(None, 1.0)
+    array([1, 0, 1])
+    """
+
+    def __init__(
+        self,
+        X: Data,
+        *,
+        method: str = "auto",
+        metric: str = "euclidean",
+        p: float = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        recall: float = 1.0,
+        prototypes: int | None = None,
+        probes: int | None = None,
+    ) -> None:
+        choice = choose_metric(metric, p, metric_params)
+        values, self.columns = read_rows(X)
+        self.size, self.dimension = values.shape
+        settings = _read_settings(method, recall, prototypes, probes, self.dimension)
+        table, unit = own_table(values, self.columns, choice.name == "cosine")
+        fitted = choice.fit(table, unit, None, self.size)
+        self._groups = groups = group_equal_rows(table) if has_many_copies(table) else None
+        if groups is None:
+            self._search = Search(table, fitted, settings=settings)
+        else:
+            self._search = Search(table[groups.firsts], fitted, groups.sizes, settings)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __repr__(self) -> str:
+        return (
+            f"NeighborIndex({self.size:,} rows × {self.dimension}, "
+            f"metric={self._search.metric.name!r}, method={self.method!r})"
+        )
+
+    @property
+    def method(self) -> str:
+        """The method in use. "auto" settles at the first query, and may change for later ones."""
+        return self._search.planner.chosen
+
+    def query(self, Q: Data = None, k: int = 1) -> tuple[Floats, Integers]:
+        """The distances and positions of each query's `k` nearest rows, each of shape (len(Q), k).
+
+        `Q=None` asks for every fitted row, with that row itself left out, but not its copies.
+        """
+        queries = self._read(Q)
+        return nearest_rows(self._search, self._groups, queries, k, Q is None)
+
+    def count_within(self, Q: Data, r: Data) -> Integers:
+        """How many rows are at distance `r` or less from each query. It is always exact.
+
+        `r` is one number, or one for each query. With `Q=None`, no row counts itself.
+        """
+        queries = self._read(Q)
+        return self._count(queries, self._reaches(r, len(queries))) - (Q is None)
+
+    def query_radius(self, Q: Data, r: Data) -> tuple[list[Floats], list[Integers]]:
+        """The distances and positions of the rows that `count_within` counts, nearest first.
+
+        Each is a list with one array for each query.
+        """
+        queries = self._read(Q)
+        reaches = self._reaches(r, len(queries))
+        counts = self._count(queries, reaches)
+        edges = np.append(0, np.cumsum(counts - (Q is None)))
+        check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
+        listing = Listing.empty(edges, Q is None, self._search.metric)
+        # Queries of similar counts go together, so that one crowded query makes no room for all.
+        brackets = np.frexp(np.maximum(counts - 1, 15))[1]
+        for bracket in np.unique(brackets):
+            who = np.flatnonzero((brackets == bracket) & (counts > 0))
+            k = int(counts[who].max(initial=1))
+            list_rows(self._search, self._groups, queries[who], k, listing, who, reaches[who])
+        spans = list(pairwise(edges.tolist()))
+        return [listing.distances[a:b] for a, b in spans], [listing.rows[a:b] for a, b in spans]
+
+    def _read(self, Q: Data) -> Table:
+        search = self._search
+        if Q is not None:
+            return query_table(Q, search.metric, self.dimension, self.columns)
+        return search.table if self._groups is None else search.table[self._groups.labels]
+
+    def _reaches(self, r: Data, queries: int) -> Floats:
+        radii = read_numbers(r, "r").values.astype(np.float64)
+        if radii.shape not in ((), (queries,)):
+            raise ValueError(f"r must be one number or one for each of the {queries} queries.")
+        if not (radii >= 0).all():
+            raise ValueError(f"r must be zero or more, not {radii[~(radii >= 0)][0]}.")
+        return np.full(queries, self._search.metric.reaches(radii))
+
+    def _count(self, queries: Table, reaches: Floats) -> Integers:
+        counts = np.empty(len(queries), np.int64)
+
+        def keep(batch: Integers, found: Found) -> None:
+            counts[batch] = found.filled
+
+        self._search.run(queries, 0, keep, reaches)
+        return counts
+
+
+def _read_settings(
+    method: object, recall: object, prototypes: object, probes: object, dimension: int
+) -> Settings:
+    settings = Settings(
+        one_of(method, "method", METHODS),
+        real_number(recall, "recall", least=0.01, most=1),
+        None if prototypes is None else whole_number(prototypes, "prototypes", least=1),
+        None if probes is None else whole_number(probes, "probes", least=1),
+    )
+    if settings.recall < 1 and probes is not None:
+        raise ValueError("Give recall or probes, not both: recall is what sets the probes.")
+    if (settings.prototypes or 0) > MOST_PROTOTYPES:
+        raise ValueError(f"prototypes may be at most {MOST_PROTOTYPES:,}, not {prototypes}.")
+    if settings.is_exact and prototypes is None:
+        return settings
+    if settings.method not in ("auto", "prototype"):
+        raise ValueError(f"recall, prototypes and probes need method='prototype', not {method!r}.")
+    only_recall = settings.method == "auto" and prototypes is None and probes is None
+    if only_recall and dimension <= _MOST_COLUMNS_FOR_EXACT:
+        return Settings()
+    return settings._replace(method="prototype")

@@ -1,0 +1,152 @@
+"""The metrics that users name, each as a form of key and a plain norm that bounds it."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densitas._compute.arrays import Floats, Integers
+from densitas.core.checks import one_of
+from densitas.core.geometry import log_ball_volume
+from densitas.neighbors.ranking import LARGEST, MIXED, POWERS, SCALED, SQUARES, SUM, Ranker
+from densitas.neighbors.scaling import minkowski_scales, standard_scales, whitening
+
+# Finite float32 or float64 rows, C-ordered.
+Table: TypeAlias = NDArray[Any]
+
+_POWER_OF = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": math.inf}
+_PARAMETERS = {
+    **dict.fromkeys([*_POWER_OF, "cosine"], ()),
+    "minkowski": ("p", "w"),
+    "standardized": ("V",),
+    "mahalanobis": ("V", "VI"),
+}
+_ALIASES = {
+    "l2": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "infinity": "chebyshev",
+    "p": "minkowski",
+    "seuclidean": "standardized",
+}
+_NORM_OF_POWER = {1.0: SUM, 2.0: SQUARES, math.inf: LARGEST}
+_EPSILON = float(np.finfo(float).eps)
+NOTHING = np.empty(0)
+_NO_TRANSFORM = np.empty((0, 0))
+
+
+class Metric(NamedTuple):
+    """A metric fitted to a table whose coordinates were multiplied by `unit`, a power of two."""
+
+    name: str
+    power: float
+    form: int
+    norm: int
+    unit: float = 1.0
+    transform: Floats = _NO_TRANSFORM
+    centre: Floats = NOTHING
+    farthest: float = 0.0  # the largest `_magnitude` of a fitted row
+
+    @property
+    def takes_root(self) -> bool:
+        return self.norm == SQUARES and self.form != POWERS and self.name != "cosine"
+
+    @property
+    def factor(self) -> float:
+        """A distance is this times the key, or times its root."""
+        return 0.5 if self.name == "cosine" else 1 / self.unit
+
+    def distances(self, keys: Floats) -> Floats:
+        return (np.sqrt(keys) if self.takes_root else keys) * self.factor
+
+    def reaches(self, radii: Floats) -> Floats:
+        """The largest keys whose distances, as they are reported, are within `radii`."""
+        with np.errstate(over="ignore"):
+            keys = (radii / self.factor) ** (2 if self.takes_root else 1)
+            for _ in range(2 * self.takes_root):  # Up to three squares share one rounded root.
+                above = np.nextafter(keys, math.inf)
+                keys = np.where(self.distances(above) <= radii, above, keys)
+        return keys
+
+    def locate(self, table: Table) -> Table:
+        """Coordinates in which the plain norm bounds this metric."""
+        if not self.transform.size:
+            return table
+        centred = table - self.centre
+        return centred @ self.transform.T if self.form == MIXED else centred * self.transform
+
+    def slacks(self, queries: Floats) -> Floats:
+        """For each query, more than rounding in `locate` can add to its distance from a row."""
+        if not self.transform.size:
+            return NOTHING
+        return 4 * (queries.shape[1] + 4) * _EPSILON * (self._magnitude(queries) + self.farthest)
+
+    def ranker(self, table: Table, copies: Integers) -> Ranker:
+        dimension = table.shape[1]
+        plain_power = {SUM: 1.0, SQUARES: 2.0, LARGEST: math.inf}[self.norm]
+        stretch = dimension ** max(0.0, 1 / plain_power - 1 / self.power) * (1 + 1e-9)
+        doubles = table if table.dtype == np.float64 else _NO_TRANSFORM
+        singles = table if table.dtype == np.float32 else np.empty((0, 0), np.float32)
+        return Ranker(doubles, singles, copies, self.transform, self.form, self.power, stretch)
+
+    def log_unit_volume(self, dimension: int) -> float:
+        """The log volume of the ball of radius 1. It is infinite if a direction has no length."""
+        if self.form == MIXED:
+            square = len(self.transform) == dimension
+            log_scale = np.linalg.slogdet(self.transform)[1] if square else -math.inf
+        else:
+            log_scale = np.log(self.transform).sum() if self.transform.all() else -math.inf
+        return log_ball_volume(dimension, self.power) - float(log_scale)
+
+    def _magnitude(self, table: Table) -> Floats:
+        return np.abs(table - self.centre) @ np.abs(self.transform).sum(axis=0)
+
+
+class MetricChoice(NamedTuple):
+    """A user's checked choice of metric, before it meets the data."""
+
+    name: str
+    power: float
+    parameters: Mapping[str, Any]
+
+    def fit(self, table: Table, unit: float, masses: Floats | None, size: float) -> Metric:
+        name, power, given = self
+        if name == "standardized":
+            form, transform = SCALED, standard_scales(table, unit, masses, size, given)
+        elif name == "mahalanobis":
+            form, transform = MIXED, whitening(table, unit, masses, size, given)
+        elif power in _NORM_OF_POWER and given.get("w") is None:
+            return Metric(name, power, _NORM_OF_POWER[power], _NORM_OF_POWER[power], unit)
+        else:
+            form, transform = POWERS, minkowski_scales(table.shape[1], power, given)
+        norm = SUM if power < 1.4 else SQUARES if power <= 4 else LARGEST
+        centre = np.median(table[:: len(table) // 64 + 1], axis=0).astype(np.float64)
+        metric = Metric(name, power, form, norm, unit, np.ascontiguousarray(transform), centre)
+        return metric._replace(farthest=float(metric._magnitude(table).max()))
+
+
+def choose_metric(metric: object, p: object = 2, parameters: object = None) -> MetricChoice:
+    """Check `metric`, `p` and `metric_params`. scikit-learn's and SciPy's spellings also work."""
+    spelling = _ALIASES.get(metric.lower(), metric) if isinstance(metric, str) else metric
+    name = one_of(spelling, "metric", _PARAMETERS)
+    given = {} if parameters is None else parameters
+    if not isinstance(given, Mapping):
+        raise TypeError(f"metric_params must be a dict or None, not {parameters!r}.")
+    if unknown := [key for key in given if key not in _PARAMETERS[name]]:
+        allowed = ", ".join(map(repr, _PARAMETERS[name])) or "none"
+        raise ValueError(f"metric_params has {unknown[0]!r}, but {name} takes {allowed}.")
+    power = given.get("p", p)
+    if name == "euclidean" and power not in (None, 2):
+        name = "minkowski"  # The default metric, with another power.
+    if name != "minkowski":
+        if power not in (None, 2, _POWER_OF.get(name)):
+            raise ValueError(f"p={p!r} has no effect on {name}. Pass metric='minkowski'.")
+        return MetricChoice(name, _POWER_OF.get(name, 2.0), given)
+    if isinstance(power, bool) or not isinstance(power, Real):
+        raise TypeError(f"p must be a number, not {power!r}.")
+    if not float(power) >= 0.1:
+        raise ValueError(f"p must be at least 0.1, or inf, not {power}.")
+    return MetricChoice(name, float(power), given)

@@ -1,0 +1,47 @@
+"""What a few queries against a sample of the points say about searching all of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.neighbors.distinct import sample_positions
+from densitas.neighbors.metrics import Table
+from densitas.neighbors.pairwise import as_lengths, in_runs, pairwise_keys
+from densitas.neighbors.ranking import POWERS, SQUARES
+from densitas.neighbors.searcher import Points
+
+_QUERIES, _POINTS, _NEAREST = 32, 768, 12
+
+
+class Pilot(NamedTuple):
+    sample: Table
+    queries: Floats
+    limits: Floats  # each query's likely last limit, in the plain norm
+    k: float  # the points within it
+    dimension: float  # how the count of points grows with the radius, near the queries
+
+
+def fly_pilot(points: Points, located: Table, k: int, reaches: Floats) -> Pilot:
+    """The dimension is Levina and Bickel's estimate; it carries radii down to the full table."""
+    total, columns = points.located.shape
+    sample = points.located[sample_positions(total, _POINTS)]
+    # So few queries say little about the next ones. The points stand in for them.
+    source = points.located if k and len(located) < 8 else located
+    picks = slice(None, None, len(source) // _QUERIES + 1)
+    queries = np.array(source[picks], np.float64)
+    keys = pairwise_keys(points.norm, queries, in_runs(sample))[:, : len(sample)]
+    keys[keys == 0] = keys.max() or 1.0  # A query's own row says nothing.
+    keys.sort(axis=1)
+    radii = as_lengths(points.norm, keys[:, :_NEAREST])
+    spread = (np.log(radii[:, -1:]) - np.log(radii)).sum(axis=1).mean()
+    dimension = min(max((radii.shape[1] - 1) / max(spread, 1e-3), 1.0), columns)
+    power = 2 if points.norm == SQUARES else 1
+    if k:
+        expected = k * len(sample) / total
+        rank = max(int(expected), radii.shape[1])
+        limits = keys[:, rank - 1] * min(expected / rank, 1.0) ** (power / dimension)
+        return Pilot(sample, queries, limits, k, dimension)
+    with np.errstate(over="ignore"):
+        limits = reaches[picks] ** (power if points.ranker.form == POWERS else 1)
+    return Pilot(sample, queries, limits, 1 + total * np.mean(keys <= limits[:, None]), dimension)

@@ -1,0 +1,119 @@
+"""Choosing a search method from the data and the queries, and building it when it will pay."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from densitas._compute.arrays import Floats, Integers
+from densitas.neighbors.clustering import cluster
+from densitas.neighbors.costs import Job
+from densitas.neighbors.metrics import Table
+from densitas.neighbors.partial import leading_columns
+from densitas.neighbors.pilot import Pilot, fly_pilot
+from densitas.neighbors.prototypes import PrototypeSearcher, default_prototypes, train_prototypes
+from densitas.neighbors.scan import ScanSearcher
+from densitas.neighbors.searcher import Points, Searcher
+from densitas.neighbors.tree_search import TreeSearcher
+
+METHODS = ("auto", "tree", "scan", "partial", "prototype")
+# Up to here, nothing that a pilot could find would beat both the tree and the scan.
+_MOST_COLUMNS_UNSEEN = 4
+_FEWEST_COLUMNS_FOR_PARTIAL = 24
+
+
+class Planner:
+    """It expects as many more calls as it has had, so a stream of small calls earns a build."""
+
+    def __init__(self, points: Points, method: str, prototypes: int | None, is_exact: bool) -> None:
+        self.points, self.method, self.chosen, self.is_exact = points, method, method, is_exact
+        self.prototypes = prototypes or default_prototypes(len(points.located), is_exact)
+        self.built: dict[str, Searcher] = {}
+        self._calls: Counter[tuple[int, int]] = Counter()
+        self._plans: dict[tuple[int, int], str] = {}
+        self._columns: Integers | None = None
+        self._training: tuple[Floats, Table] | None = None
+
+    def searcher(self, located: Table, k: int, reaches: Floats) -> Searcher:
+        method = self.method
+        if method == "auto":
+            kind = k.bit_length(), len(located).bit_length()
+            self._calls[kind] = calls = self._calls[kind] + 1
+            if calls.bit_count() == 1 or kind not in self._plans:
+                self._plans[kind] = self._choose(located, k, reaches, calls)
+            self.chosen = method = self._plans[kind]
+        elif method == "partial" and self._columns is None:
+            pilot = fly_pilot(self.points, located, k, reaches)
+            self._partial_cost(self._job(located, pilot.k, 16, not k), pilot)
+        return self.built.get(method) or self._build(method)
+
+    def _build(self, method: str) -> Searcher:
+        builders: dict[str, Callable[[], Searcher]] = {
+            "tree": lambda: TreeSearcher(self.points),
+            "scan": lambda: ScanSearcher(self.points),
+            "partial": lambda: ScanSearcher(self.points, self._columns),
+            "prototype": lambda: PrototypeSearcher(self.points, self._train()[0]),
+        }
+        return self.built.setdefault(method, builders[method]())
+
+    def _train(self) -> tuple[Floats, Table]:
+        if self._training is None:
+            self._training = train_prototypes(self.points, self.prototypes, self.is_exact)
+        return self._training
+
+    def _job(self, located: Table, k: float, calls: int, is_count: bool) -> Job:
+        rows, columns = self.points.located.shape
+        return Job(rows, columns, self.points.norm, k, len(located), calls, is_count)
+
+    def _choose(self, located: Table, k: int, reaches: Floats, calls: int) -> str:
+        """Each look at the data is taken only if it costs a small part of the best plan so far."""
+        job = self._job(located, k or 1 + len(self.points.located) / 1000, calls, not k)
+        costs = self._tree_and_scan(job, job.columns)
+        look = 150e3 + 6e3 * job.columns
+        if job.columns > _MOST_COLUMNS_UNSEEN and min(costs.values()) > 10 * look:
+            pilot = fly_pilot(self.points, located, k, reaches)
+            job = job._replace(k=pilot.k)
+            costs = self._tree_and_scan(job, pilot.dimension)
+            if job.columns >= _FEWEST_COLUMNS_FOR_PARTIAL and min(costs.values()) > 25 * look:
+                costs["partial"] = 1.1 * self._partial_cost(job, pilot)
+            building = self._unless_built("prototype", job.prototype_build(self.prototypes))
+            if building < 0.7 * min(costs.values()):
+                costs["prototype"] = building + self._prototype_cost(job, pilot)
+            if min(costs, key=costs.__getitem__) == "tree":
+                # Once the tree exists, a few real searches say more than any estimate.
+                tree = self.built.get("tree") or self._build("tree")
+                assert isinstance(tree, TreeSearcher)
+                costs["tree"] = job.tree(tree.visits(pilot.queries, pilot.limits))
+        return min(costs, key=costs.__getitem__)
+
+    def _unless_built(self, method: str, cost: float) -> float:
+        return 0.0 if method in self.built else cost
+
+    def _tree_and_scan(self, job: Job, dimension: float) -> dict[str, float]:
+        tree, scan = job.tree(job.tree_visits(dimension)), job.scan(job.columns)
+        return {
+            "tree": tree + self._unless_built("tree", job.tree_build()),
+            "scan": scan + self._unless_built("scan", job.scan_build(job.columns)),
+        }
+
+    def _partial_cost(self, job: Job, pilot: Pilot) -> float:
+        """The cost with the best number of leading columns, which are kept for the build."""
+        best = np.inf
+        for columns, survivors in leading_columns(self.points.norm, pilot):
+            if "partial" in self.built and self._columns is not None:
+                if len(columns) >= len(self._columns):
+                    return job.scan(len(columns), survivors)
+            elif (cost := job.scan_build(len(columns)) + job.scan(len(columns), survivors)) < best:
+                best, self._columns = cost, columns
+            elif not survivors:
+                break
+        return best
+
+    def _prototype_cost(self, job: Job, pilot: Pilot) -> float:
+        centres, sample = self._train()
+        clusters = cluster(self.points.norm, sample, centres)
+        keys = clusters.keys(pilot.queries)
+        visited = clusters.gaps(keys, keys.argmin(axis=1)) <= pilot.limits[:, None]
+        share = visited.mean(axis=0) @ np.bincount(clusters.labels) / len(sample)
+        cells = max(visited.sum(axis=1).mean(), 1.0)
+        return job.prototype(len(centres), cells, share * job.rows)

@@ -1,0 +1,141 @@
+"""Batches of queries through whichever method suits them, each handed on while still in cache."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.pool import map_ranges
+from densitas.neighbors.collecting import Found, new_found, reset, sort_heaps
+from densitas.neighbors.distinct import sample_positions
+from densitas.neighbors.metrics import NOTHING, Metric, Table
+from densitas.neighbors.planner import Planner
+from densitas.neighbors.prototypes import Probing, PrototypeSearcher
+from densitas.neighbors.searcher import Points, Searcher
+
+# Called from any thread with the positions of some queries, and what was found for them.
+Consumer: TypeAlias = Callable[[Integers, Found], object]
+
+NO_COPIES = np.empty(0, np.int64)
+SLOTS_PER_BATCH = 2**18
+
+
+class Settings(NamedTuple):
+    method: str = "auto"
+    recall: float = 1.0
+    prototypes: int | None = None
+    probes: int | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return self.recall == 1 and self.probes is None
+
+
+class Search:
+    """Points under a metric. A method's structure is built when first used, and never pickled."""
+
+    def __init__(
+        self,
+        table: Table,
+        metric: Metric,
+        copies: Integers = NO_COPIES,
+        settings: Settings = Settings(),  # noqa: B008 (it is immutable)
+    ) -> None:
+        self.table, self.metric, self.settings = table, metric, settings
+        self.points = Points(metric.locate(table), metric.norm, metric.ranker(table, copies))
+        self.planner = Planner(self.points, settings.method, settings.prototypes, settings.is_exact)
+        self._probings: dict[int, Probing] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Packed layouts depend on the processor, and loaded arrays may be read-only maps.
+        return _restore, (self.table, self.metric, self.points.ranker.copies, self.settings)
+
+    def run(
+        self, queries: Table, k: int, consume: Consumer, reaches: Floats = NOTHING, spare: int = 0
+    ) -> None:
+        """Find each query's k nearest points within its reach, or for k = 0 count the rows there.
+
+        There is room for `spare` more points that tie with the k-th.
+        """
+        if not len(queries):
+            return
+        located = self.metric.locate(queries)
+        searcher = self.planner.searcher(located, k, reaches)
+        if k and not len(reaches) and not self.settings.is_exact:
+            searcher = self._approximate(searcher, k)
+        self._run(searcher, queries, located, k, consume, reaches, spare)
+
+    def run_until_enough(
+        self,
+        queries: Table,
+        k: int,
+        consume: Callable[[Integers, Found, Booleans], object],
+        reaches: Floats = NOTHING,
+    ) -> None:
+        """Ask again, for more points, wherever `consume` marks the whole shells as too few."""
+        waiting = np.arange(len(queries))
+        while len(waiting):
+            k, again = min(k, len(self.table)), np.zeros(len(waiting), bool)
+
+            def check(
+                batch: Integers, found: Found, waiting: Integers = waiting, again: Booleans = again
+            ) -> None:
+                short = np.zeros(len(batch), bool)
+                consume(waiting[batch], found, short)
+                again[batch] = short
+
+            self.run(queries, k, check, reaches, spare=4 + k // 2)
+            queries, waiting, k = queries[again], waiting[again], 4 * k + 4
+            reaches = reaches[again] if len(reaches) else reaches
+
+    def _run(
+        self,
+        searcher: Searcher,
+        queries: Table,
+        located: Table,
+        k: int,
+        consume: Consumer,
+        reaches: Floats = NOTHING,
+        spare: int = 0,
+    ) -> None:
+        order = searcher.order(located)
+
+        def answer(start: int, stop: int) -> None:
+            batch = np.arange(start, stop) if order is None else order[start:stop]
+            picked = np.asarray(queries.take(batch, axis=0), np.float64)
+            placed = picked if located is queries else located.take(batch, axis=0)
+            found = new_found(len(batch), k, k + spare)
+            limits = reaches[batch] if len(reaches) else reaches
+            reset(found, self.points.norm, self.points.ranker, limits, self.metric.slacks(picked))
+            searcher.collect(picked, placed, found)
+            sort_heaps(found)
+            consume(batch, found)
+
+        step = min(searcher.batch_size(len(queries)), SLOTS_PER_BATCH // (k + spare + 1) + 1)
+        map_ranges(answer, len(queries), step)
+
+    def _approximate(self, searcher: Searcher, k: int) -> Searcher:
+        """Calibrated on fitted rows, each left out, so that no answer depends on the batch."""
+        if not isinstance(searcher, PrototypeSearcher) or k >= len(self.table):
+            return searcher
+        if self.settings.probes is not None:
+            self._probings[k] = Probing(count=self.settings.probes)
+        if k not in self._probings:
+            rows = self.table[sample_positions(len(self.table), 1000 + 3000 // k, seed=1)]
+            located, neighbors = self.metric.locate(rows), np.empty((len(rows), k), np.int64)
+
+            def keep(batch: Integers, found: Found) -> None:
+                neighbors[batch] = found.points[:, 1 : k + 1]
+
+            self._run(searcher, rows, located, k + 1, keep)
+            self._probings[k] = searcher.calibrate(located, neighbors, self.settings.recall)
+        searcher = copy(searcher)
+        searcher.probing = self._probings[k]
+        return searcher
+
+
+def _restore(table: Table, metric: Metric, copies: Integers, settings: Settings) -> Search:
+    metric = metric._replace(transform=np.array(metric.transform))
+    return Search(np.array(table), metric, np.array(copies), settings)
