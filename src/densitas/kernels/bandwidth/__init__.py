@@ -20,7 +20,6 @@ Rule = Callable[[Sample], Choice]
 # A range this small beside the values is rounding, as between 0.3 and 0.1 + 0.2.
 _ROUNDING = 2.0**-51
 _LEAST_RANGE, _MOST_RANGE = 1e-280, 1e280
-_ADVICE = "Pass a number as the bandwidth, such as bandwidth=0.5."
 
 
 def _lazy(module: str, name: str) -> Rule:
@@ -87,7 +86,7 @@ def _varying_columns(sample: Sample) -> Booleans:
     if not any(varies):
         raise ValueError(
             "The data have no spread (one sample, or all rows equal), "
-            f"so no rule can choose a bandwidth. {_ADVICE}"
+            "so no rule can choose a bandwidth. Pass a number, such as bandwidth=0.5."
         )
     return np.array(varies)
 

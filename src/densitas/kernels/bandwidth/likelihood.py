@@ -20,7 +20,6 @@ from densitas.kernels.bandwidth.matrices import (
     widen,
 )
 from densitas.kernels.bandwidth.neighbours import Pairs, measure, pair_up
-from densitas.kernels.bandwidth.reference import scott
 from densitas.kernels.bandwidth.shrinkage import blend, shrink
 from densitas.kernels.bandwidth.subsample import pick
 from densitas.kernels.bandwidth.table import Table, read_table
@@ -29,10 +28,10 @@ _QUERIES = 768
 _FEWEST_REFERENCES, _MOST_REFERENCES, _REFERENCE_VALUES = 512, 2048, 2**15
 # With more columns the kernel is diagonal: a full matrix costs D³ and cannot be estimated.
 _MOST_CORRELATED = 128
-_MOST_STEPS, _STEPS_TIMES_COLUMNS, _FEWEST_STEPS = 12, 128, 4
+_MOST_STEPS, _STEPS_TIMES_COLUMNS, _FEWEST_STEPS = 10, 112, 3
 _TOLERANCE = 0.02
+# Ties may give a row this many times the density that rounding would on average.
 _TIE_MARGIN, _MOST_TIED = 4.0, 100.0
-P=dict(start=.05,over=1.5,least=.003,sg=6)
 
 
 def leave_one_out(sample: Sample) -> Choice:
@@ -40,21 +39,16 @@ def leave_one_out(sample: Sample) -> Choice:
     table = read_table(sample)
     dimension, rows = table.points.shape
     if rows == 1:
-        # All but a sliver of the mass is on one row.
-        scales = np.maximum(scott(sample).scales, table.narrowest * table.units)
-        return Choice(scales, None, "Scott's rule")
-    table = table._replace(shares=_shares_without_atoms(table))
+        # All but a sliver of the mass is on one row, so there is nothing to leave out.
+        return Choice(table.narrowest * table.units, None, "a quarter of each column's step")
     if dimension > _MOST_CORRELATED:
         return Choice(_diagonal_kernel(table) * table.units, None, "leave-one-out, diagonal")
     kept, loadings = np.arange(dimension), np.eye(dimension)
     if rows > dimension + 1:
         kept, loadings = independent_columns(table.points)
-    reduced = table._replace(
-        points=table.points[kept], narrowest=table.narrowest[kept], steps=table.steps[kept]
-    )
-    kernel, shrinkage = _full_kernel(reduced)
-    kernel = widen(np.linalg.cholesky(extend(kernel, kept, loadings, table.narrowest)), table.narrowest)
-    scales, correlation = standardise(lengthen(kernel, table.tails))
+    kernel, shrinkage = _full_kernel(table.with_columns(kept))
+    kernel = lengthen(extend(kernel, kept, loadings, table.narrowest), table.tails)
+    scales, correlation = standardise(kernel)
     if dimension == 1:
         return Choice(scales * table.units, None, "leave-one-out")
     return Choice(scales * table.units, correlation, f"leave-one-out, shrinkage {shrinkage:.2f}")
@@ -66,41 +60,47 @@ def _full_kernel(table: Table) -> tuple[Floats, float]:
     dimension, rows = points.shape
     covariance, _ = shrink((points * shares) @ points.T, points.T, shares, narrowest)
     pairs, rescale = _choose_pairs(table, np.linalg.inv(np.linalg.cholesky(covariance)) @ points)
-    kernel = covariance * (P["start"] * rows ** (-2 / (dimension + 4)))
+
+    def expect(root: Floats, whiten: Floats) -> tuple[Floats, float, float]:
+        """One EM step from the kernel root · rootᵀ; also the shrinkage and Newton's gain."""
+        queries, references = pairs.queries @ whiten.T, whiten @ pairs.references
+        cell = float((table.steps / (math.sqrt(2 * math.pi) * root.diagonal())).prod())
+        means, pulls, square, variance = measure(
+            pairs._replace(queries=queries, references=references),
+            min(_TIE_MARGIN * cell, _MOST_TIED),
+        )
+        scatter = (queries.T * pairs.shares) @ means - references @ pulls.T
+        scatter = root @ blend(scatter, whiten @ covariance @ whiten.T, len(means)) @ root.T
+        # The likelihood's curvature in the scale, over what it would be with known neighbours.
+        information = 1 - variance / (2 * square) if square else 1.0
+        update, shrinkage = shrink(scatter, means @ root.T, pairs.shares, narrowest)
+        return update, shrinkage, 1 / max(information, 0.003)
+
+    root = np.linalg.cholesky(covariance) * (0.2 * rows ** (-1 / (dimension + 4)))
+    kernel, shrinkage, _ = expect(root, np.linalg.inv(root))
     stride, last_growth = 1.2, 0.0
-    for step in range(min(max(_STEPS_TIMES_COLUMNS // dimension, _FEWEST_STEPS), _MOST_STEPS)):
+    for _ in range(min(max(_STEPS_TIMES_COLUMNS // dimension, _FEWEST_STEPS), _MOST_STEPS)):
         root = np.linalg.cholesky(kernel)
         whiten = np.linalg.inv(root)
-        queries, references = pairs.queries @ whiten.T, whiten @ pairs.references
-        # Ties count as far as rounding explains them: one cell's part of the kernel, and chance.
-        cell = float(np.prod(table.steps / (math.sqrt(2 * math.pi) * root.diagonal())))
-        whitened = pairs._replace(queries=queries, references=references)
-        means, pulls, square, variance = measure(whitened, min(_TIE_MARGIN * cell, _MOST_TIED))
-        scatter = (queries.T * pairs.shares) @ means - references @ pulls.T
-        scatter = blend(scatter, whiten @ covariance @ whiten.T, len(means))
-        update, shrinkage = shrink(root @ scatter @ root.T, means @ root.T, pairs.shares, narrowest)
+        update, shrinkage, gain = expect(root, whiten)
         ratios, axes = np.linalg.eigh(whiten @ update @ whiten.T)
-        if step == 0:
-            kernel = update
-            continue
-        # EM creeps where rows have many neighbours. Newton's step for the scale is `gain` of its.
-        gain = 1 / max(1 - variance / (2 * square), P["least"])
-        logs = np.log(np.maximum(ratios, 1e-12))
-        growth = math.log(ratios.mean())
+        logs, growth = np.log(np.maximum(ratios, 1e-12)), math.log(ratios.mean())
         if growth * last_growth < 0:
             stride /= 2
         last_growth = growth
-        logs += np.clip((logs - growth) * (max(min(gain, P["over"]), min(gain/dimension,P["sg"])) - 1), -0.5, 0.5)
+        # EM creeps where rows have many neighbours, so go further: for the scale as far as Newton
+        # would, within a stride, and for the shape as far as is stable in every direction.
+        shape_gain = max(min(gain, 1.5), min(gain / dimension, 4.0))
+        logs += np.minimum(np.maximum((logs - growth) * (shape_gain - 1), -0.5), 0.5)
         logs += min(max(growth * (gain - 1), -stride), stride)
         kernel = widen(root @ axes * np.exp(logs / 2), narrowest)
-        if P.get("v"): print(step, round(gain,1), round(growth,4), logs.round(3)[:5], shrinkage, np.sqrt(kernel.diagonal())[:4]*table.units[:4])
         if np.abs(logs).max() < _TOLERANCE:
             break
     return kernel * rescale, shrinkage
 
 
 def _diagonal_kernel(table: Table) -> Floats:
-    """Each column's width. With this many columns only nearest neighbours count, and EM is quick."""
+    """Each column's width. In this many, only nearest neighbours count, and EM is quick."""
     variances = np.maximum(table.points**2 @ table.shares, table.narrowest**2)
     widths = np.sqrt(variances)
     pairs, rescale = _choose_pairs(table, table.points / widths[:, None])
@@ -129,12 +129,6 @@ def _choose_pairs(table: Table, whitened: Floats) -> tuple[Pairs, float]:
     new = 1.0 if table.steps.all() else shares[table.counts == 1].sum()
     used = (shares**2).sum() / (references[1] ** 2).sum() / (1 + new * (1 / table.fraction - 1))
     # If every row comes several times, that is duplication and not rounding.
-    ties = shares * (1 - table.counts.min() / table.counts)
+    copies = np.gcd.reduce(np.minimum(table.counts, 2.0**53).astype(np.int64))
+    ties = shares * (1 - copies / table.counts)
     return pair_up(table.points, ties, queries, references), float(used ** (2 / (dimension + 4)))
-
-
-def _shares_without_atoms(table: Table) -> Floats:
-    """A much repeated row would otherwise fit the kernel to its own neighbours alone."""
-    usual = 2 * np.sort(table.counts)[int(0.98 * (len(table.counts) - 1))]
-    shares = table.shares * np.minimum(usual / table.counts, 1)
-    return shares / shares.sum()

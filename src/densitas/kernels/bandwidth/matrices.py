@@ -30,7 +30,10 @@ def thicken(correlation: Floats) -> Floats:
 
 
 def independent_columns(points: Floats) -> tuple[Integers, Floats]:
-    """The rows of centred `points` that earlier ones do not determine, and all in terms of them."""
+    """The columns that earlier ones do not determine, and every column in terms of those.
+
+    `points` is D × N and centred, with N > D.
+    """
     lengths = np.sqrt(np.einsum("an,an->a", points, points))
     directions = points / np.where(lengths > 0, lengths, 1.0)[:, None]
     if np.linalg.eigvalsh(directions @ directions.T)[0] >= _FLAT:
@@ -44,13 +47,16 @@ def independent_columns(points: Floats) -> tuple[Integers, Floats]:
 
 
 def extend(kernel: Floats, kept: Integers, loadings: Floats, narrowest: Floats) -> Floats:
-    """A kernel for the `kept` columns as one for all, with some thickness in the others."""
-    if len(kept) == len(loadings):
-        return kernel
+    """A kernel for the `kept` columns as one for all: thick in the others, and never too narrow."""
     kernel = loadings @ kernel @ loadings.T
     thickness = np.maximum(_THICKNESS * kernel.diagonal(), narrowest**2)
     thickness[kept] = 0.0
-    return kernel + np.diag(thickness)
+    return _definite(widen(np.linalg.cholesky(_definite(kernel + np.diag(thickness))), narrowest))
+
+
+def _definite(kernel: Floats) -> Floats:
+    """A very thin kernel that stays positive definite through rounding."""
+    return kernel + np.diag(_FLAT * kernel.diagonal())
 
 
 def widen(root: Floats, narrowest: Floats) -> Floats:
@@ -68,7 +74,6 @@ def lengthen(kernel: Floats, least: Floats) -> Floats:
         slopes = kernel[column] / kernel[column, column]
         missing = max(least[column] ** 2 - kernel[column, column], 0.0)
         # A slope that explains little of a column is mostly noise, which a long stretch magnifies.
-        slopes *= (kernel[column] * slopes / kernel.diagonal()) ** P["sl"]
+        slopes *= np.abs(slopes) * np.sqrt(kernel[column, column] / kernel.diagonal())
         kernel = kernel + missing * np.outer(slopes, slopes)
-    return kernel
-P=dict(sl=.5)
+    return _definite(kernel)

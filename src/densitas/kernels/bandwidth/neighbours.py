@@ -51,7 +51,10 @@ class Offsets(NamedTuple):
 
 
 def pair_up(
-    points: Floats, ties: Floats, queries: tuple[Integers, Floats], references: tuple[Integers, Floats]
+    points: Floats,
+    ties: Floats,
+    queries: tuple[Integers, Floats],
+    references: tuple[Integers, Floats],
 ) -> Pairs:
     """The pairs between two subsets of `points`, each given as positions and shares."""
     (asked, shares), (kept, masses) = queries, references

@@ -2,7 +2,7 @@
 
 The asymptotic error of a kernel covariance H depends on the density through Ψ, the mean of its
 fourth derivatives. Ψ is estimated on sphered rows with one pilot width, chosen for the least
-squared error summed over Ψ's entries, which keeps the error convex in H.
+squared error summed over its entries, which keeps the error convex in H.
 """
 
 import math
@@ -14,7 +14,7 @@ from densitas._compute.pool import map_ranges
 from densitas.core.sample import Sample
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.likelihood import leave_one_out
-from densitas.kernels.bandwidth.matrices import extend, independent_columns, standardise, widen
+from densitas.kernels.bandwidth.matrices import extend, independent_columns, standardise
 from densitas.kernels.bandwidth.subsample import pick
 from densitas.kernels.bandwidth.table import read_table
 
@@ -39,8 +39,11 @@ def plugin(sample: Sample) -> Choice:
     points, shares, dimension = table.points[kept], table.shares, len(kept)
     size = max(1 / (shares**2 / table.counts).sum(), 2.0)
     # The triangular factor of the rows has twice the digits that their covariance would.
-    root = np.linalg.qr((points * np.sqrt(shares * size / (size - 1))).T, mode="r").T
-    root *= np.sign(root.diagonal())
+    factor = np.linalg.qr((points * np.sqrt(shares * size / (size - 1))).T, mode="r").T
+    # The correlation's symmetric root, unlike the covariance's, is the same in any units.
+    deviations = np.linalg.norm(factor, axis=1, keepdims=True)
+    axes, lengths, _ = np.linalg.svd(factor / deviations)
+    root = deviations * (axes * lengths) @ axes.T
     sphered, used = np.linalg.inv(root) @ points, size
     most = min(_MOST_ROWS, _ROWS_TIMES_COLUMNS // dimension)
     if len(shares) > most:
@@ -51,8 +54,8 @@ def plugin(sample: Sample) -> Choice:
         sphered, shares = sphered[:, positions], picked
     best = _least_error(_functionals(sphered, shares, _pilot(sphered, shares, used)), used)
     rescale = (used * table.fraction / size) ** (2 / (dimension + 4))
-    kernel = extend(widen(root @ np.linalg.cholesky(best * rescale), table.narrowest[kept]), kept, loadings, table.narrowest)
-    scales, correlation = standardise(widen(np.linalg.cholesky(kernel), table.narrowest))
+    kernel = extend(root @ (best * rescale) @ root.T, kept, loadings, table.narrowest)
+    scales, correlation = standardise(kernel)
     return Choice(scales * table.units, correlation if sample.dimension > 1 else None, "plug-in")
 
 
@@ -62,20 +65,15 @@ def _pilot(points: Floats, shares: Floats, size: float) -> float:
     first = math.sqrt(2) * (2 / ((dimension + 6) * size)) ** (1 / (dimension + 8))
     # By the heat equation, Ψ's Laplacian is its slope in the width, over the width.
     wider, narrower = (_functionals(points, shares, first * (1 + by)) for by in (_NUDGE, -_NUDGE))
-    laplacian = (wider - narrower) / (2 * _NUDGE * first**2)
-    peak = _pairings(np.eye(dimension), np.eye(dimension)) / (2 * math.pi) ** (dimension / 2)
+    # Only the entries Ψ[a, a, b, b] have a bias that the width can cancel.
+    a, b = np.triu_indices(dimension)
+    laplacian = (wider - narrower)[a, a, b, b] / (2 * _NUDGE * first**2)
+    peak = np.where(a == b, 3.0, 1.0) / (2 * math.pi) ** (dimension / 2)
     # The bias is peak / (n g^(D+4)) + g² laplacian / 2. Its norm is least at a quadratic's root.
     square = (2 * dimension + 8) * (peak * peak).sum()
     linear = (dimension + 2) * (peak * laplacian).sum()
     root = (math.sqrt(linear**2 + 4 * square * (laplacian**2).sum()) - linear) / (2 * square)
     return float((root * size) ** (-1 / (dimension + 6)))
-
-
-def _pairings(left: Floats, right: Floats) -> Floats:
-    """The symmetrised sum of left ⊗ right over the three ways to pair four indices."""
-    product = np.multiply.outer(left, right)
-    product = (product + product.transpose(2, 3, 0, 1)) / 2
-    return product + product.transpose(0, 2, 1, 3) + product.transpose(0, 2, 3, 1)
 
 
 def _functionals(points: Floats, shares: Floats, width: float) -> Floats:
@@ -95,11 +93,15 @@ def _functionals(points: Floats, shares: Floats, width: float) -> Floats:
         terms *= np.sqrt(masses.ravel()) * np.exp(-0.25 * squares)
         return terms @ terms.T
 
-    sums = np.sum(map_ranges(moments, rows, max(_VALUES_PER_TASK // (rows * len(first)), 4)), axis=0)
+    step = max(_VALUES_PER_TASK // (rows * len(first)), 4)
+    sums = np.sum(map_ranges(moments, rows, step), axis=0)
     term = np.empty((dimension, dimension), np.int64)
     term[first, second] = term[second, first] = np.arange(1, len(first) + 1)
     identity = np.eye(dimension)
-    hermite = sums[term][:, :, term] + _pairings(sums[0, 0] * identity - 2 * sums[0][term], identity)
+    # The Hermite polynomial of order 4, whose lower terms pair up the indices in three ways.
+    lower = np.multiply.outer(sums[0, 0] / 2 * identity - sums[0][term], identity)
+    lower = lower + lower.transpose(2, 3, 0, 1)
+    hermite = sums[term][:, :, term] + lower + lower.swapaxes(1, 2) + lower.swapaxes(1, 3)
     return hermite / ((2 * math.pi) ** (dimension / 2) * width ** (dimension + 4))
 
 
@@ -120,4 +122,5 @@ def _least_error(functionals: Floats, size: float) -> Floats:
         root = root @ axes * np.exp(-logs / 4)
     shape = root @ root.T
     bias = (np.tensordot(functionals, shape) * shape).sum()
-    return shape * (dimension / ((4 * math.pi) ** (dimension / 2) * size * bias)) ** (2 / (dimension + 4))
+    variance = 1 / ((4 * math.pi) ** (dimension / 2) * size)
+    return shape * (dimension * variance / bias) ** (2 / (dimension + 4))

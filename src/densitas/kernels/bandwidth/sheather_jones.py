@@ -27,8 +27,8 @@ def sheather_jones(sample: Sample) -> Choice:
     def excess(width: float) -> float:
         pilot = pilot_factor * width ** (5 / 7)
         # R divides its sum over pairs by n(n − 1).
-        best = pilot * (_KERNEL_ROUGHNESS * (size - 1) / size**2 / column.roughness(2, pilot)) ** 0.2
-        return math.log(width / best)
+        roughness = column.roughness(2, pilot) * size / (size - 1)
+        return math.log(width / pilot) - 0.2 * math.log(_KERNEL_ROUGHNESS / (size * roughness))
 
     oversmoothed = 1.144 * scale * size**-0.2
     width = rising_root(excess, oversmoothed, column.least_width, 100 * oversmoothed)

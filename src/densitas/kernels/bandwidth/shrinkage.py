@@ -9,10 +9,13 @@ from densitas.kernels.bandwidth.matrices import standardise, widen
 _SHRINKAGES = np.concatenate([10.0 ** np.arange(-10, -1.4, 0.5), np.arange(0.05, 1.01, 0.05)])
 _MOST_LEVERAGE = 0.999
 # The prior counts as this many rows for each column.
-P=dict(prior=4,clip=10)
+_PRIOR_ROWS = 4
+_LONGEST_AXIS = 10
 
 
-def shrink(scatter: Floats, offsets: Floats, shares: Floats, narrowest: Floats) -> tuple[Floats, float]:
+def shrink(
+    scatter: Floats, offsets: Floats, shares: Floats, narrowest: Floats
+) -> tuple[Floats, float]:
     """`scatter` with its correlations shrunk toward 0 as best predicts an unseen offset.
 
     Leaving one of the N × D `offsets` out of the matrix is a change of rank one, so one
@@ -29,7 +32,7 @@ def shrink(scatter: Floats, offsets: Floats, shares: Floats, narrowest: Floats) 
     optimism = shares @ (lengths * leverages / (1 - leverages))
     factors = (eigenvalues @ precisions + optimism) / len(scatter)
     losses = np.log(factors / precisions).sum(axis=0)
-    # Fewer rows than columns lie in a plane, and no row left out shows how thin it is not.
+    # Few rows lie near a plane by chance alone, which leaving one out does not fully reveal.
     losses[1 - len(offsets) / (2 * len(scatter)) > _SHRINKAGES] = np.inf
     best = int(losses.argmin())
     root = deviations[:, None] * axes * np.sqrt(factors[best] / precisions[:, best])
@@ -43,7 +46,7 @@ def blend(scatter: Floats, covariance: Floats, rows: int) -> Floats:
     """
     dimension = len(scatter)
     lengths, axes = np.linalg.eigh(covariance)
-    lengths = np.clip(lengths, 0.0, P["clip"] * lengths[(dimension - 1) // 2])
+    lengths = np.clip(lengths, 0.0, _LONGEST_AXIS * lengths[(dimension - 1) // 2])
     prior = (axes * (lengths * (scatter.trace() / lengths.sum()))) @ axes.T
-    weight = P["prior"] * dimension / (P["prior"] * dimension + rows)
+    weight = _PRIOR_ROWS * dimension / (_PRIOR_ROWS * dimension + rows)
     return (1 - weight) * scatter + weight * prior

@@ -35,7 +35,7 @@ _MILD_ATOMS = 3.0
 
 
 class Spectrum(NamedTuple):
-    """Mean power in bands of frequency, such that ∫ g(t) |φ(t)|² dt / 2π ≈ Σ g · power · widths."""
+    """Mean power in bands of frequency: ∫ g(t) |φ(t)|² dt / 2π ≈ Σ g · power · widths."""
 
     frequencies: Floats
     widths: Floats
@@ -106,12 +106,13 @@ class Column:
         """The level nearest to 0 that serves a kernel of this width."""
         too_wide = math.log(width / (_WIDEST * _PERIOD), _ZOOM)
         too_narrow = math.log(_FEWEST_CELLS * _PERIOD / self._cells / width, _ZOOM)
-        return self.spectrum(-math.ceil(too_wide) if too_wide > 0 else max(math.ceil(too_narrow), 0))
+        level = -math.ceil(too_wide) if too_wide > 0 else max(math.ceil(too_narrow), 0)
+        return self.spectrum(level)
 
     def roughness(self, order: int, width: float) -> float:
-        """∫ (d^order f / dx^order)² for the estimate f of bandwidth width/√2, times width^(2·order+1).
+        """The integral of the density's squared derivative of this order, by a pilot kernel.
 
-        The factor keeps the result near 1 at any width.
+        It comes times width^(2·order + 1), which keeps it in range at any width.
         """
         frequencies, widths, power, _ = self.spectrum_for(width)
         squares = (frequencies * width) ** 2
@@ -157,7 +158,8 @@ class Column:
         atoms = np.flatnonzero(self.tally.counts < self._seen.counts)
         if not len(atoms):
             return
-        kept = self.tally.counts[atoms] / self._seen.counts[atoms]
+        # One row of the subsample stands for many, and would still be an atom.
+        kept = (self.tally.counts[atoms] - 0.999) / self._seen.counts[atoms]
         located = fold(self.tally.values[atoms], kept, origin, step, self._cells)[:, 0]
         cells = np.flatnonzero(located)
         around = (sums[cells - 1, 0] + sums[(cells + 1) % self._cells, 0]) / 2
@@ -180,7 +182,7 @@ def _extent(column: Tally, size: float) -> float:
 
 @cache
 def _bands(cells: int) -> tuple[Integers, Floats, Floats, Floats]:
-    """Bands of about 2% over harmonics 1, 2, …: first index, centre, length, and binning's damping."""
+    """Bands of harmonics, 2% wide: first index, centre, length, and the damping by binning."""
     last = cells // 2
     ladder = np.exp(np.arange(0, math.log(last), 1 / _BANDS_PER_E_FOLD)).astype(np.int64)
     edges = np.append(ladder[np.diff(ladder, prepend=0) > 0], last)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
 from densitas.core.sample import Sample
 from densitas.kernels.bandwidth.subsample import thin
 from densitas.kernels.bandwidth.tally import Tally, tally
@@ -32,6 +32,10 @@ class Table(NamedTuple):
     steps: Floats  # of the lattice that the values lie on, or 0
     tails: Floats  # the least width that bridges the gaps in the tails
 
+    def with_columns(self, kept: Integers) -> "Table":
+        """The same rows with only some columns."""
+        return Table(self.points[kept], *self[1:4], *(lengths[kept] for lengths in self[4:]))
+
 
 def read_table(sample: Sample) -> Table:
     """At most some thousands of `sample`'s rows, and what more of them say of each column."""
@@ -54,9 +58,12 @@ def read_table(sample: Sample) -> Table:
         offsets, near = np.clip(offsets, -reach, reach), np.arange(part.rows)
     points = offsets.take(near, axis=1) / units[:, None]
     points, masses, counts = _merge_equal_rows(points, masses[near], counts[near])
+    # A much repeated row is an atom, and would fit the kernel to itself alone.
+    usual = np.minimum(counts, 2 * np.sort(counts)[int(0.98 * (len(counts) - 1))])
+    masses *= usual / counts
     shares = np.maximum(masses / masses.sum(), 1e-200)
     points -= (points * shares).sum(axis=1)[:, None]
-    return Table(points, shares, counts, min(size / sample.size, 1.0), units, *(lengths / units))
+    return Table(points, shares, usual, min(size / sample.size, 1.0), units, *(lengths / units))
 
 
 def _rows(values: int, most: int, sample: Sample) -> int:
@@ -83,5 +90,6 @@ def _summarise(column: Tally, dimension: int) -> tuple[float, ...]:
     # Counting each value once lets a tail stand out from a heavily tied core.
     centre, span, reach = column._replace(counts=np.ones(len(gaps))).bulk()
     lone = (column.counts == 1) & (np.abs(column.values - centre) <= _TAIL_REACH * reach)
-    tail = span * math.sqrt(_TAIL_MARGIN * ((gaps[lone] / span) ** 2 * column.shares[lone]).sum())
+    square = ((gaps[lone] / span) ** 2 * column.shares[lone]).sum()
+    tail = span * math.sqrt(square * (_TAIL_MARGIN if dimension > 1 else 1))
     return *smooth.bulk(), max(narrowest, gaps.min() / 4), step * is_regular, tail
