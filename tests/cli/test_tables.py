@@ -100,6 +100,7 @@ def test_small_files(content, options, values, read):
         ("x\noops\n3\n5\n", "line 2, column 'x' has 'oops'.*--header 2"),
         ("1,oops\n3,4\n5,6\n", "line 1, column 'column 2' has 'oops'"),
         ('Title\n\nx,t\n1,"a\nb"\n#DIV/0!,c\n', "line 6, column 'x' has '#DIV/0!'"),
+        ("x,y\n1,2\n2,(3)\n3,(4)\n", "line 3, column 'y' .* 2 such cells"),
         ("x,y\nmin,min\n1,2\n3,4\n", "line 2, column 'x' has 'min'"),
         (LONG + "oops,3\n", "line 5002, column 'x' has 'oops'"),
         (LONG + "1e999,3\n", "line 5002, column 'x' has '1e999'"),

@@ -22,7 +22,7 @@ from densitas._compute.vectors import (
     splat,
     store,
     sum_lanes,
-    to_integer,
+    to_bits,
 )
 from densitas.core.checks import check_size
 
@@ -30,7 +30,8 @@ MOST_CELLS = 2**26
 BLOCK_ROWS = 256
 VALUES_PER_CALL = 2**19
 VALUES_AHEAD = 1024
-_ROUNDER = 1.5 * 2.0**52
+# Adding this rounds to a whole number, and leaves that number in the low bits.
+_ROUNDER, _LOW_BITS = 1.5 * 2.0**52, 2**32 - 1
 # The rows of Mesh.pattern.
 _LOW, _HIGH, _STEP, _SCALE, _LAST_BIN, _STRIDE = range(6)
 
@@ -103,33 +104,40 @@ def _find_cells(
     is_even: bool,
     found: Integers,
 ) -> None:
-    mesh, offsets = Mesh(edges, starts, pattern, cells, is_even), np.empty(BLOCK_ROWS * len(starts))
+    mesh, scratch = (
+        Mesh(edges, starts, pattern, cells, is_even),
+        np.empty(BLOCK_ROWS * len(starts), np.int64),
+    )
     for first in range(0, len(found), BLOCK_ROWS):
-        locate(values, first, min(BLOCK_ROWS, len(found) - first), mesh, offsets, found, first)
+        rows = min(BLOCK_ROWS, len(found) - first)
+        locate(values, first, rows, mesh, scratch)
+        for row in range(rows):
+            store(found, first + row, peek(scratch, row))
 
 
 @inlined
-def locate(
-    values: Floats, first: int, rows: int, mesh: Mesh, offsets: Floats, found: Integers, at: int
-) -> float:
-    """Write the cells of up to BLOCK_ROWS rows from `found[at]` on. NaN unless all are finite."""
+def locate(values: Floats, first: int, rows: int, mesh: Mesh, scratch: Integers) -> float:
+    """Put the cells of up to BLOCK_ROWS rows at the start of `scratch`. NaN unless all are finite.
+
+    `scratch` has room for D + 1 blocks. In one dimension an offset is already a cell.
+    """
     dimension = len(mesh.starts) - 1
+    at = 0 if dimension == 1 else BLOCK_ROWS
     if mesh.is_even and rows == BLOCK_ROWS:
-        spoilt = _offsets_by_arithmetic(values, first * dimension, mesh, offsets)
+        spoilt = _offsets_by_arithmetic(values, first * dimension, mesh, scratch, at)
     else:
-        spoilt = _offsets_by_search(values, first, rows, mesh, offsets)
-    # A constant dimension lets the loop vectorise.
-    if dimension == 1:
-        _add_offsets(offsets, rows, 1, mesh.cells, found, at)
-    elif dimension == 2:
-        _add_offsets(offsets, rows, 2, mesh.cells, found, at)
-    else:
-        _add_offsets(offsets, rows, dimension, mesh.cells, found, at)
+        spoilt = _offsets_by_search(values, first, rows, mesh, scratch, at)
+    if dimension == 2:  # Constant bounds let the loop vectorise.
+        _add_offsets(scratch, BLOCK_ROWS, 2, mesh.cells)
+    elif dimension > 2:
+        _add_offsets(scratch, rows, dimension, mesh.cells)
     return spoilt
 
 
 @inlined
-def _offsets_by_arithmetic(values: Floats, start: int, mesh: Mesh, offsets: Floats) -> float:
+def _offsets_by_arithmetic(
+    values: Floats, start: int, mesh: Mesh, scratch: Integers, at: int
+) -> float:
     """Bin times stride for each value: find the nearest edge, then compare with it exactly."""
     pattern, period = mesh.pattern, mesh.pattern.shape[1]
     groups, spoilt = BLOCK_ROWS * (len(mesh.starts) - 1) // period, splat(0.0, LANES)
@@ -148,44 +156,46 @@ def _offsets_by_arithmetic(values: Floats, start: int, mesh: Mesh, offsets: Floa
             edge = maximum(nearest * step, 0.0) + low
             bins = minimum(select(value < edge, nearest - 1.0, nearest), last_bin)
             inside = (value >= low) & (value <= high)
-            store(offsets, group * period + phase, select(inside, bins * stride, float(mesh.cells)))
+            offset = to_bits(fma(bins, stride, _ROUNDER)) & _LOW_BITS
+            store(scratch, at + group * period + phase, select(inside, offset, mesh.cells))
             spoilt += value * 0.0
     return sum_lanes(spoilt)
 
 
 @inlined
-def _offsets_by_search(values: Floats, first: int, rows: int, mesh: Mesh, offsets: Floats) -> float:
+def _offsets_by_search(
+    values: Floats, first: int, rows: int, mesh: Mesh, scratch: Integers, at: int
+) -> float:
     """The same by bisection, without branches, and with all rows in step to hide the latency."""
     dimension, spoilt = len(mesh.starts) - 1, 0.0
     for axis in range(dimension):
         begin, end = mesh.starts[axis], mesh.starts[axis + 1] - 1
-        source = first * dimension + axis
+        source, remaining = first * dimension + axis, end - begin
         for row in range(rows):
-            store(offsets, row * dimension + axis, float(begin))
-        remaining = end - begin
+            store(scratch, row, begin)
         while remaining > 1:
             half = remaining >> 1
             remaining -= half
             for row in range(rows):
-                left = peek(offsets, row * dimension + axis)
-                edge = peek(mesh.edges, to_integer(left) + half)
-                passed = peek(values, source + row * dimension) >= edge
-                store(offsets, row * dimension + axis, left + float(half * passed))
+                left = peek(scratch, row)
+                passed = peek(values, source + row * dimension) >= peek(mesh.edges, left + half)
+                store(scratch, row, left + half * passed)
+        low, high, stride = mesh.edges[begin], mesh.edges[end], int(mesh.pattern[_STRIDE, axis])
         for row in range(rows):
-            value = peek(values, source + row * dimension)
-            offset = (peek(offsets, row * dimension + axis) - begin) * mesh.pattern[_STRIDE, axis]
-            inside = (value >= mesh.edges[begin]) & (value <= mesh.edges[end])
-            store(offsets, row * dimension + axis, select(inside, offset, float(mesh.cells)))
+            value, offset = (
+                peek(values, source + row * dimension),
+                (peek(scratch, row) - begin) * stride,
+            )
+            inside = (value >= low) & (value <= high)
+            store(scratch, at + row * dimension + axis, select(inside, offset, mesh.cells))
             spoilt += value * 0.0
     return spoilt
 
 
 @inlined
-def _add_offsets(
-    offsets: Floats, rows: int, dimension: int, cells: int, found: Integers, at: int
-) -> None:
+def _add_offsets(scratch: Integers, rows: int, dimension: int, cells: int) -> None:
     for row in range(rows):
-        total = peek(offsets, row * dimension)
-        for axis in range(1, dimension):
-            total += peek(offsets, row * dimension + axis)
-        store(found, at + row, to_integer(minimum(total, float(cells))))
+        total = 0
+        for axis in range(dimension):
+            total += peek(scratch, BLOCK_ROWS + row * dimension + axis)
+        store(scratch, row, minimum(total, cells))

@@ -11,7 +11,16 @@ from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
 from densitas._compute.prefetch import prefetch
 from densitas._compute.vector_type import LANES
-from densitas._compute.vectors import Vector, load, peek, select, splat, store, sum_lanes
+from densitas._compute.vectors import (
+    Vector,
+    lane_numbers,
+    load,
+    peek,
+    select,
+    splat,
+    store,
+    sum_lanes,
+)
 from densitas.histograms.cells import (
     BLOCK_ROWS,
     VALUES_AHEAD,
@@ -37,10 +46,12 @@ class Count(NamedTuple):
 def count_rows(values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh) -> Count:
     """Bin N × D values. The tasks depend on the sizes alone, and so does the rounding."""
     copies = _COPIES if mesh.cells <= _MOST_CELLS_COPIED else 1
-    rows_per_call = max(VALUES_PER_CALL // values.shape[1], BLOCK_ROWS)
+    # Eight or more tasks where there is work for them, so that threads finish together.
+    per_call = min(max(values.size // 8, VALUES_PER_CALL // 4), 2 * VALUES_PER_CALL)
+    rows_per_call = BLOCK_ROWS * max(per_call // (values.shape[1] * BLOCK_ROWS), 1)
 
     def count(start: int, stop: int) -> tuple[Floats, float]:
-        sums, squares = np.zeros((mesh.cells + 1, copies)), 0.0
+        sums, squares = np.zeros((mesh.cells + 1 + _COPIES, copies)), 0.0
         for first in range(start, stop, rows_per_call):
             rows = slice(first, min(first + rows_per_call, stop))
             amounts = _NO_MASSES if masses is None else as_block(masses[rows])
@@ -55,7 +66,7 @@ def count_rows(values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh) ->
             sums += part
         sums = sums.sum(axis=1) if copies > 1 else sums[:, 0]
     squares = sum(part[1] for part in parts)
-    return Count(sums, squares, not math.isnan(squares))
+    return Count(sums[:-_COPIES], squares, not math.isnan(squares))
 
 
 @compiled
@@ -70,12 +81,12 @@ def _count(
     sums: Floats,
 ) -> float:
     """Add to `sums`. Returns the sum of squared masses inside, or NaN for any bad input."""
-    mesh, offsets = Mesh(edges, starts, pattern, cells, is_even), np.empty(BLOCK_ROWS * len(starts))
-    found, ones = np.empty(BLOCK_ROWS, np.int64), np.ones(BLOCK_ROWS)
+    mesh = Mesh(edges, starts, pattern, cells, is_even)
+    found, ones = np.zeros(BLOCK_ROWS * len(starts), np.int64), np.ones(BLOCK_ROWS)
     length, squares = len(values) // (len(starts) - 1), 0.0
     for first in range(0, length, BLOCK_ROWS):
         rows = min(BLOCK_ROWS, length - first)
-        squares += locate(values, first, rows, mesh, offsets, found, 0)
+        squares += locate(values, first, rows, mesh, found)
         if len(masses):
             squares += _squares_inside(masses, first, rows, found, cells)
             _scatter(found, rows, masses, first, sums)
@@ -86,15 +97,37 @@ def _count(
 
 @inlined
 def _scatter(found: Integers, rows: int, masses: Floats, first: int, sums: Floats) -> None:
-    grouped = rows - rows % _COPIES if sums.shape[1] == _COPIES else 0
-    for group in range(grouped // _COPIES):
+    if sums.shape[1] == 1:
+        _scatter_with_spares(found, rows, masses, first, sums)
+        return
+    for group in range(rows // _COPIES):
+        prefetch(masses, first + group * _COPIES + VALUES_AHEAD)
         for copy in range(_COPIES):
             row = group * _COPIES + copy
-            target = peek(found, row) * _COPIES + copy
-            store(sums, target, peek(sums, target) + peek(masses, first + row))
-    for row in range(grouped, rows):
-        target = peek(found, row) * sums.shape[1]
-        store(sums, target, peek(sums, target) + peek(masses, first + row))
+            _add(sums, peek(found, row) * _COPIES + copy, peek(masses, first + row))
+    for row in range(rows - rows % _COPIES, rows):
+        _add(sums, peek(found, row) * _COPIES, peek(masses, first + row))
+
+
+@inlined
+def _scatter_with_spares(
+    found: Integers, rows: int, masses: Floats, first: int, sums: Floats
+) -> None:
+    """In a large table only the first row's cell, likely the busiest, has copies: at the end."""
+    busy, spare = peek(found, 0), len(sums) - _COPIES
+    for group in range(BLOCK_ROWS // _COPIES):
+        prefetch(masses, first + group * _COPIES + VALUES_AHEAD)
+        cells = load(found, group * _COPIES, _COPIES)
+        store(found, group * _COPIES, select(cells == busy, lane_numbers(_COPIES) + spare, cells))
+    for row in range(rows):
+        _add(sums, peek(found, row), peek(masses, first + row))
+    _add(sums, busy, sum_lanes(load(sums, spare, _COPIES)))
+    store(sums, spare, splat(0.0, _COPIES))
+
+
+@inlined
+def _add(sums: Floats, position: int, mass: float) -> None:
+    store(sums, position, peek(sums, position) + mass)
 
 
 @inlined
@@ -103,7 +136,6 @@ def _squares_inside(masses: Floats, first: int, rows: int, found: Integers, cell
     squares = splat(0.0, LANES)
     for group in range(rows // LANES):
         at = group * LANES
-        prefetch(masses, first + at + VALUES_AHEAD)
         squares += _square(load(masses, first + at, LANES), load(found, at, LANES) < cells)
     total = sum_lanes(squares)
     for row in range(rows - rows % LANES, rows):

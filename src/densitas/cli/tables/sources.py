@@ -24,7 +24,7 @@ from densitas.cli.tables.layout import Record, TextOptions, find_layout, read_re
 from densitas.cli.tables.numbers import number_sql
 
 # The layout is judged from at least this many lines and characters.
-_HEAD_LINES, _HEAD_CHARACTERS = 100, 2**14
+_HEAD_LINES, _HEAD_CHARACTERS = 100, 2**13
 _TAIL_BYTES = 2**14
 _NUMBER_TYPE = re.compile(r"[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d,]*\)")
 
@@ -37,6 +37,8 @@ def _connect(path: Path) -> Any:
     connection.execute(
         f"SET allowed_paths = [{_quoted(path)}]; SET temp_directory = '';"
         "SET enable_external_access = false; SET enable_progress_bar = false;"
+        # Sharing subexpressions would do for every cell the work meant for the irregular ones.
+        "SET disabled_optimizers = 'common_subexpressions';"
         "SET lock_configuration = true"
     )
     return connection

@@ -13,6 +13,8 @@ from densitas.cli.tables.names import distinct_names, find_column, find_columns,
 from densitas.cli.tables.sources import Source, open_source
 from densitas.core.rows import Rows
 
+# A column with fewer words than this for each number is taken for numbers with mistakes in them.
+_WORDS_PER_NUMBER = 4
 _TOTAL = re.compile(r"\b(totale?s?|sum|summe|gesamt|somme|suma)\b|合计|总计|合計", re.IGNORECASE)
 
 
@@ -105,7 +107,7 @@ def _unusable_columns(
     reasons = {}
     for column in chosen:
         numbers = np.count_nonzero(np.isfinite(cells[column]))
-        if np.count_nonzero(np.isinf(cells[column])) > numbers:
+        if np.count_nonzero(np.isinf(cells[column])) > _WORDS_PER_NUMBER * numbers:
             reasons[column] = "of text"
         elif not numbers:
             reasons[column] = "without values"
@@ -120,7 +122,7 @@ def _refuse(source: Source, bad: Booleans, column: int, names: list[str], needed
         others = f" The column has {cells:,} such cells." if cells > 1 else ""
         raise ValueError(
             f"{place}, column {names[column]!r} has {text[:60]!r}, which is not {needed}.{others} "
-            f"Correct it, or empty it to leave the row out.{hint}"
+            f"Correct it, empty it to leave the row out, or choose other --columns.{hint}"
         )
 
 
