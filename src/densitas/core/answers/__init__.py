@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from densitas.core.answers import arguments as arguments
     from densitas.core.answers import boxes as boxes
     from densitas.core.answers import climbing as climbing
+    from densitas.core.answers import clouds as clouds
     from densitas.core.answers import differences as differences
     from densitas.core.answers import line as line
     from densitas.core.answers import moments as moments

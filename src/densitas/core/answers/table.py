@@ -1,0 +1,184 @@
+"""A density on the line as piecewise polynomials, which give its tails and quantiles."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.pool import map_ranges
+from densitas._compute.vectors import maximum, minimum, peek, store
+from densitas.core.answers.panels import DEGREE, Panels, non_negative, powers
+
+_TERMS = DEGREE + 1
+_POINTS_PER_TASK = 2**15
+# Row k is the mean of s^k from -1 to t, as a polynomial in t.
+_RUNNING_MEAN = np.array(
+    [[(j <= k) * (-1) ** (k + j) / (k + 1) for j in range(_TERMS)] for k in range(_TERMS)]
+)
+
+
+class Ascent(NamedTuple):
+    """At a share u of panel i, the cdf is sums[i] + u · polynomial(means[i], 2u − 1).
+
+    No term is negative, so small values keep their digits. The sf is the mirror image's cdf.
+    """
+
+    edges: Floats
+    sums: Floats
+    means: Floats
+
+
+class Table:
+    """Made from panels of which at least one holds mass. They need not add up to 1.
+
+    Attributes
+    ----------
+    log_total : float
+        The log of what they did add up to.
+    nodes, logs : array
+        Where the density was evaluated, in order, and its log there, less `log_total`.
+    ends : array
+        Where the cdf leaves 0 and reaches 1.
+    """
+
+    def __init__(self, panels: Panels, support: Floats) -> None:
+        alive = np.flatnonzero(panels.top > -np.inf)
+        cut = [alive[0] > 0, alive[-1] < len(panels.top) - 1]
+        panels = panels.take(np.arange(alive[0], alive[-1] + 1))
+        self.edges = np.append(panels.low, panels.high[-1])
+        self.ends = np.where(cut, self.edges[[0, -1]], support)
+        log_units = panels.log_units()
+        units = np.exp(log_units - log_units.max())
+        total = units @ panels.mean
+        self.log_total = float(log_units.max() + np.log(total))
+        self.nodes, self.logs = panels.nodes.ravel(), panels.logs.ravel() - self.log_total
+        self._masses = units * panels.mean / total
+        self._shapes = non_negative(panels) * (units / total)[:, None]
+
+    def tail(self, x: Floats, upper: bool) -> Floats:
+        """P(X ≤ x), or P(X > x) if `upper`."""
+        ascent, sign = self._ascents[upper], -1.0 if upper else 1.0
+        return _in_parts(lambda part, out: _integrate(*ascent, sign, part, out), x)
+
+    def quantile(self, q: Floats, upper: bool) -> Floats:
+        """The inverse of `tail`, found in whichever tail is the smaller."""
+        near, far, sign = self._ascents[upper], self._ascents[not upper], -1.0 if upper else 1.0
+        x = _in_parts(lambda part, out: _invert(*near, *far, sign, part, out), q)
+        x[q == 0], x[q == 1] = self.ends[:: int(sign)]
+        return x
+
+    def height_and_slope(self, x: Floats) -> tuple[Floats, Floats]:
+        """The polynomials' log density, less `log_total`, and a number of their slope's sign."""
+        panel = np.searchsorted(self.edges[1:-1], x, side="right")
+        width = self.edges[panel + 1] - self.edges[panel]
+        terms, shapes = powers((x - self.edges[panel]) / width * 2 - 1).T, self._shapes[panel]
+        heights = np.maximum(np.vecdot(shapes, terms), np.finfo(float).tiny)
+        slopes = np.vecdot(shapes[:, 1:] * np.arange(1, _TERMS), terms[:, :-1])
+        return np.log(heights) - np.log(width), slopes
+
+    def quadrature(self, origin: float) -> tuple[Floats, Floats, Floats]:
+        """Gauss's points less `origin`, their shares of the mass, and the log density there."""
+        t, weights = np.polynomial.legendre.leggauss(_TERMS)
+        widths = np.diff(self.edges)[:, None]
+        points = (self.edges[:-1, None] - origin) + widths * (t + 1) / 2
+        heights = self._shapes @ powers(t)
+        shares = heights * weights / 2
+        held = shares > 0
+        logs = np.log(np.where(held, heights, 1.0)) - np.log(widths)
+        return points[held], shares[held], logs[held]
+
+    @cached_property
+    def _ascents(self) -> tuple[Ascent, Ascent]:
+        mirrored = self._shapes[::-1] * (-1.0) ** np.arange(_TERMS)
+        return (
+            _ascent(self.edges, self._masses, self._shapes),
+            _ascent(-self.edges[::-1], self._masses[::-1], mirrored),
+        )
+
+
+def _ascent(edges: Floats, masses: Floats, shapes: Floats) -> Ascent:
+    sums = np.append(0.0, np.cumsum(masses))
+    return Ascent(edges, sums / sums[-1], shapes @ _RUNNING_MEAN / sums[-1])
+
+
+def _in_parts(fill: Callable[[Floats, Floats], None], values: Floats) -> Floats:
+    out = np.empty(len(values))
+    map_ranges(lambda a, b: fill(values[a:b], out[a:b]), len(values), _POINTS_PER_TASK)
+    return out
+
+
+@inlined
+def _panel_of(marks: Floats, value: float) -> int:
+    """The last panel that starts below `value`, or else the first. The search never branches."""
+    panel, count = 0, len(marks) - 1
+    while count > 1:
+        half = count >> 1
+        panel += half & -np.int64(peek(marks, panel + half) < value)
+        count -= half
+    return panel
+
+
+@inlined
+def _gain(means: Floats, panel: int, u: float) -> tuple[float, float]:
+    """The mass in the first share `u` of a panel, and its derivative."""
+    t, value, slope = 2 * u - 1, 0.0, 0.0
+    for k in range(_TERMS):
+        slope = slope * t + value
+        value = value * t + peek(means, (panel + 1) * _TERMS - 1 - k)
+    return u * value, value + 2 * u * slope
+
+
+@compiled
+def _integrate(
+    edges: Floats, sums: Floats, means: Floats, sign: float, x: Floats, out: Floats
+) -> None:
+    # Two passes, each short enough for the processor to overlap several points.
+    for i in range(len(x)):
+        store(out, i, float(_panel_of(edges, sign * peek(x, i))))
+    for i in range(len(x)):
+        panel = int(peek(out, i))
+        low, below, above = peek(edges, panel), peek(sums, panel), peek(sums, panel + 1)
+        u = maximum((sign * peek(x, i) - low) / (peek(edges, panel + 1) - low), 0.0)
+        gain = maximum(_gain(means, panel, minimum(u, 1.0))[0], 0.0)
+        store(out, i, above if u >= 1 else minimum(below + gain, above))
+
+
+@inlined
+def _solve(edges: Floats, sums: Floats, means: Floats, share: float) -> float:
+    """Newton's method inside one panel, which bisects whenever a step leaves the bracket."""
+    panel = _panel_of(sums, share)
+    wanted, low, high = share - sums[panel], 0.0, 1.0
+    u = wanted / (sums[panel + 1] - sums[panel])
+    for _ in range(64):
+        gain, slope = _gain(means, panel, u)
+        low, high = (u, high) if gain < wanted else (low, u)
+        step = (wanted - gain) / slope
+        if not low <= u + step <= high:
+            u = (low + high) / 2
+            continue
+        u += step
+        if abs(step) <= 1e-9 * u:
+            break
+    return min(edges[panel] + u * (edges[panel + 1] - edges[panel]), edges[panel + 1])
+
+
+@compiled
+def _invert(
+    edges: Floats,
+    sums: Floats,
+    means: Floats,
+    far_edges: Floats,
+    far_sums: Floats,
+    far_means: Floats,
+    sign: float,
+    q: Floats,
+    out: Floats,
+) -> None:
+    for i in range(len(q)):
+        if q[i] <= 0.5:
+            out[i] = sign * _solve(edges, sums, means, q[i])
+        else:
+            out[i] = -sign * _solve(far_edges, far_sums, far_means, 1 - q[i])
