@@ -162,6 +162,11 @@ def test_a_stray_value_barely_moves_auto(rows, rng):
     assert strayed.outside == 0
 
 
+def test_auto_survives_a_bulk_that_is_nothing_beside_the_deviation():
+    values = np.append(np.zeros(97), [1e-12, 2e-12, 1])
+    assert ds.histogram(np.column_stack([values, np.arange(100)])).outside == 0
+
+
 def test_auto_resolves_far_clusters(rng):
     values = np.append(rng.normal(size=1000), rng.normal(60, 1, 1000))
     assert ds.histogram(values).pdf(0) > 0.15

@@ -49,6 +49,11 @@ def test_contours_lie_at_their_levels():
     assert ax.figure.axes[1].get_ylabel() == "density"
 
 
+def test_a_flat_density_is_filled():
+    ax = ds.kde([[0, 0]], 1, kernel="parzen").plot()
+    assert ax.collections[0].get_paths()[0].contains_point((0.1, 0.1))
+
+
 def test_a_histogram_of_two_columns_shows_its_cells():
     density = ds.histogram(FAITHFUL, (4, 7))
     ax = density.plot(colorbar=False, limits=[(0, 6), (0, 100)])

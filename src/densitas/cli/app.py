@@ -1,5 +1,7 @@
 """The list of commands, and how any of them ends. Nothing here may import NumPy."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -36,11 +38,17 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_: tell(f"Warning: {message}")
+    # A short run would spend a fifth of its time searching the imported modules for garbage.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="densitas")
     except Exception as error:
         tell(f"Error: {_explain(error)}", style="red")
         sys.exit(1)
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _explain(error: Exception) -> str:

@@ -33,7 +33,7 @@ class _Plan:
         bins = span / normal_width(deviation, size, dimension)
         if dimension == 1:
             bins = max(bins, sturges_bins(size))
-        self.bins = math.ceil(min(bins - 1e-9, column.most_bins))
+        self.bins = max(math.ceil(min(bins - 1e-9, column.most_bins)), 1)
         self.bins = self._refined(dimension)
         self.bins = len(column.aligned(self.bins, self.low, self.high)) - 1
         self._most_tail_bins = min(math.ceil(size / 4), _MOST_TAIL_BINS) if dimension == 1 else 1

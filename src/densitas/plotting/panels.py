@@ -81,6 +81,7 @@ def _levels(values: Floats, masses: Floats) -> Floats:
     order = np.argsort(values, axis=None)[::-1]
     enclosed = np.cumsum(masses.ravel()[order])
     heights = values.ravel()[order[np.searchsorted(enclosed, np.multiply(_SHARES, enclosed[-1]))]]
+    heights *= 1 - 1e-6  # A plateau exactly at the lowest level would not be filled.
     unit = 10.0 ** (np.floor(np.log10([*heights, values.max()])) - 1)
     rounded = np.append(np.floor(heights / unit[:-1]), np.floor(values.max() / unit[-1]) + 1)
     return np.unique([float(f"{level:.2g}") for level in rounded * unit])
