@@ -156,7 +156,7 @@ class Density(ABC):
         An estimate made from rows is wider than the truth, so its level comes from the rows'
         leave-one-out densities. The region then holds that share of fresh rows.
         """
-        return self._region(answers.arguments.read_share(probability))
+        return self._regions([answers.arguments.read_share(probability)])[0]
 
     def grid(self, size: Data = 256, *, limits: Data = None) -> Grid:
         """The density on an even grid, for pictures.
@@ -271,8 +271,8 @@ class Density(ABC):
         """M × D. Not finite where the density is zero."""
         return answers.differences.gradient(self, queries)
 
-    def _region(self, probability: float) -> "Region":
-        return answers.regions.highest_density_region(self, probability)
+    def _regions(self, probabilities: list[float]) -> list["Region"]:
+        return answers.regions.highest_density_regions(self, probabilities)
 
     def _extent(self) -> Floats:
         """A D × 2 box that holds nearly all the mass."""

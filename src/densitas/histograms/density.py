@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas.core.columns import column_positions
+from densitas.core.answers.arguments import impossible_condition
+from densitas.core.answers.regions import Region
 from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.rows import Columns
+from densitas.histograms import answers
 from densitas.histograms.cells import Mesh, find_cells, make_mesh
 from densitas.histograms.leave_one_out import log_cell_probabilities
 from densitas.histograms.observations import (
@@ -21,6 +23,7 @@ from densitas.histograms.observations import (
     join_kept_rows,
     read_observations,
 )
+from densitas.histograms.region import CellRegion
 
 _MOST_ARRAY_AXES = 64
 
@@ -121,27 +124,6 @@ class Histogram(Density):
         """So that `sum`, which starts from 0, works."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def marginal(self, columns: Sequence[str | int] | str | int) -> "Histogram":
-        """The density of some columns, by name or position, with the others summed out."""
-        chosen = column_positions(columns, self.dimension, self.columns, "columns")
-        masses, before = self._totals.masses, 1
-        for axis, bins in enumerate(self._shape):
-            if axis in chosen:
-                before *= bins
-            elif bins > 1:
-                masses = masses.reshape(before, bins, -1).sum(axis=1)
-        order = [axis for axis in chosen if self._shape[axis] > 1]
-        masses = masses.reshape([self._shape[axis] for axis in sorted(order)])
-        masses = masses.transpose([sorted(order).index(axis) for axis in order]).ravel()
-        names = tuple(self.columns[axis] for axis in chosen) if self.columns else None
-        if (rows := self._rows) is not None:
-            rows = rows.checked()
-            rows = rows.take(find_cells(rows.values, self._mesh) < self._mesh.cells)
-            rows = rows._replace(values=rows.values[:, chosen], columns=names)
-        prior = self.prior * (len(self._totals.masses) // len(masses))
-        axes, totals = [self._axes[axis] for axis in chosen], self._totals._replace(masses=masses)
-        return Histogram(axes, totals, prior, names, self.rule, rows)
-
     def loo_logpdf(self, X: Data = None, *, weights: Data = None, counts: Data = None) -> Floats:
         """The log density at each fitted row, from the other rows on the same edges.
 
@@ -208,6 +190,61 @@ class Histogram(Density):
 
     def _extent(self) -> Floats:
         return np.array([edges[[0, -1]] for edges in self._axes])
+
+    def _support(self) -> Floats:
+        return self._extent()
+
+    def _tail_anywhere(self, x: Floats, upper: bool) -> Floats:
+        return answers.tail(self._mesh, self._probabilities, x, upper)
+
+    def _quantile_anywhere(self, q: Floats, upper: bool) -> Floats:
+        return answers.quantile(self._axes[0], self._probabilities, q, upper)
+
+    def _probability(self, low: Floats, high: Floats) -> float:
+        return answers.box_probability(self._axes, self._probabilities, low, high)
+
+    def _mean(self) -> Floats:
+        return answers.moments(self._axes, self._probabilities)[0]
+
+    def _covariance(self) -> Floats:
+        return answers.moments(self._axes, self._probabilities)[1]
+
+    def _entropy(self) -> float:
+        held = self._probabilities > 0
+        return -(self._probabilities[held] @ self._log_heights[:-1][held])
+
+    def _modes(self) -> Floats:
+        return answers.modes(self._axes, self._mesh, self._log_heights[:-1])
+
+    def _gradient(self, queries: Floats) -> Floats:
+        raise self._unanswerable("give a gradient", "it is flat between its jumps. Use ds.kde")
+
+    def _regions(self, probabilities: list[float]) -> list[Region]:
+        return [CellRegion(self, probability) for probability in probabilities]
+
+    def _marginal(self, positions: list[int]) -> "Histogram":
+        masses = answers.margin(self._shape, self._totals.masses, positions)
+        names = self.columns and tuple(self.columns[axis] for axis in positions)
+        if (rows := self._rows) is not None:
+            rows = rows.checked()
+            rows = rows.take(find_cells(rows.values, self._mesh) < self._mesh.cells)
+            rows = rows._replace(values=rows.values[:, positions], columns=names)
+        prior = self.prior * (len(self._totals.masses) // len(masses))
+        axes, totals = [self._axes[at] for at in positions], self._totals._replace(masses=masses)
+        return Histogram(axes, totals, prior, names, self.rule, rows)
+
+    def _condition(self, positions: list[int], values: Floats) -> "Histogram":
+        free = [axis for axis in range(self.dimension) if axis not in positions]
+        given = make_mesh([self._axes[axis] for axis in positions])
+        (cell,), whole = find_cells(values[None], given), self._totals.masses
+        slices = answers.margin(self._shape, whole, positions + free).reshape(given.cells, -1)
+        if cell == given.cells or not (self.prior or slices[cell].any()):
+            raise impossible_condition(values)
+        # With this norm, a row of the slice weighs as much against the prior as it did before.
+        norm = self._totals.norm and self._totals.norm * math.sqrt(slices[cell].sum() / whole.sum())
+        names = self.columns and tuple(self.columns[axis] for axis in free)
+        totals = Totals(slices[cell].copy(), 0.0, norm)
+        return Histogram([self._axes[axis] for axis in free], totals, self.prior, names, self.rule)
 
     def _grid(self, axes: tuple[Floats, ...]) -> Grid:
         pairs = list(zip(axes, self._axes, strict=True))

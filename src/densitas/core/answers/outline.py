@@ -6,6 +6,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
+from densitas.core.answers.arguments import require_mass
 from densitas.core.answers.line import fine_logpdf, tolerance
 from densitas.core.density import Density
 
@@ -13,6 +14,7 @@ _MOST_WHOLE_NUMBERS = 2**14
 
 
 def find_modes(density: Density) -> Floats:
+    require_mass(density, "give modes")
     return _peaks(density)[0][:, None]
 
 
@@ -66,7 +68,7 @@ def _peaks(density: Density) -> tuple[Floats, Floats]:
 
 @compiled
 def _summits(logs: Floats, noise: float) -> Integers:
-    """For each peak that stands `noise` above the dips beside it: its top's first, best and last."""
+    """The first, best and last node of each top that stands `noise` above the dips beside it."""
     found, count = np.empty((len(logs) // 2 + 1, 3), np.int64), 0
     best, lowest, climbing = 0, -np.inf, True
     for i in range(len(logs) + 1):

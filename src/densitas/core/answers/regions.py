@@ -71,11 +71,12 @@ class Region:
         return self.log_level - TIE * max(abs(self.log_level), 1.0)
 
 
-def highest_density_region(density: Density, probability: float) -> Region:
-    return Region(density, probability, log_levels(density, [probability])[0])
+def highest_density_regions(density: Density, probabilities: list[float]) -> list[Region]:
+    levels = _log_levels(density, probabilities)
+    return [Region(density, *pair) for pair in zip(probabilities, levels, strict=True)]
 
 
-def log_levels(density: Density, probabilities: list[float]) -> list[float]:
+def _log_levels(density: Density, probabilities: list[float]) -> list[float]:
     """The level of each region, from one pass over the rows."""
     masses, size = density._row_masses(), getattr(density, "sample_size", None)
     try:

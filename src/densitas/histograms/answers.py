@@ -1,0 +1,118 @@
+"""Exact tails, boxes, moments and modes of cells, given their edges and flat probabilities."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas._compute.pool import map_ranges
+from densitas.histograms.cells import Mesh, find_cells
+
+_POINTS_PER_TASK = 2**15
+# Labelling needs an array of 3^D neighbours. Past this, equal cells are listed one by one.
+_MOST_LABELLED_AXES = 8
+
+
+def tail(mesh: Mesh, probabilities: Floats, x: Floats, upper: bool) -> Floats:
+    edges, out = mesh.edges, np.empty(len(x))
+    sums = _running_sums(probabilities[::-1])[::-1] if upper else _running_sums(probabilities)
+    # Each tail grows from the bin's outer edge, so that small values keep their digits.
+    origins, bases = (edges[1:], sums[1:]) if upper else (edges[:-1], sums[:-1])
+    widths, gains = np.diff(edges), np.diff(sums)
+
+    def fill(start: int, stop: int) -> None:
+        points = np.clip(x[start:stop], edges[0], edges[-1])
+        bins = find_cells(points[:, None], mesh)
+        points -= origins.take(bins)
+        points /= widths.take(bins)
+        points *= gains.take(bins)
+        np.add(points, bases.take(bins), out=out[start:stop])
+
+    map_ranges(fill, len(x), _POINTS_PER_TASK)
+    return out
+
+
+def quantile(edges: Floats, probabilities: Floats, q: Floats, upper: bool) -> Floats:
+    """From whichever end is nearer. A share that a gap holds gives the gap's lower end."""
+    out, from_above, shares = np.empty(len(q)), (q > 0.5) != upper, np.minimum(q, 1 - q)
+    for order, chosen in (1, ~from_above), (-1, from_above):
+        sums, ends, share = _running_sums(probabilities[::order]), edges[::order], shares[chosen]
+        passed = np.maximum(share, math.ulp(0.0)) if order == 1 else np.nextafter(share, 1)
+        bins = np.searchsorted(sums, passed) - 1
+        out[chosen] = ends[bins] + (share - sums[bins]) / np.diff(sums)[bins] * np.diff(ends)[bins]
+    return out
+
+
+def _running_sums(probabilities: Floats) -> Floats:
+    sums = np.append(0.0, np.cumsum(probabilities))
+    return sums / sums[-1]
+
+
+def box_probability(
+    axes: Sequence[Floats], probabilities: Floats, low: Floats, high: Floats
+) -> float:
+    for edges, start, stop in zip(axes, low, high, strict=True):
+        overlaps = np.diff(np.clip(edges, start, stop)) / np.diff(edges)
+        probabilities = overlaps @ probabilities.reshape(len(overlaps), -1)
+    return probabilities[0]
+
+
+def margin(shape: Sequence[int], masses: Floats, chosen: Sequence[int]) -> Floats:
+    """The flat masses of the `chosen` columns, in that order, with the others summed out."""
+    before = 1
+    for axis, bins in enumerate(shape):
+        if axis in chosen:
+            before *= bins
+        elif bins > 1:
+            masses = masses.reshape(before, bins, -1).sum(axis=1)
+    order = [axis for axis in chosen if shape[axis] > 1]
+    masses = masses.reshape([shape[axis] for axis in sorted(order)])
+    return masses.transpose([sorted(order).index(axis) for axis in order]).ravel()
+
+
+def moments(axes: Sequence[Floats], probabilities: Floats) -> tuple[Floats, Floats]:
+    """The mean and the covariance. Within its cell, each column is uniform and independent."""
+    shape = [len(edges) - 1 for edges in axes]
+    mean, covariance, offsets = np.empty(len(axes)), np.zeros((len(axes), len(axes))), {}
+    for axis, edges in enumerate(axes):
+        shares, widths = margin(shape, probabilities, [axis]), np.diff(edges)
+        origin = edges[np.argmax(shares)]
+        centres = edges[:-1] - origin + widths / 2
+        mean[axis], offsets[axis] = origin + shares @ centres, centres - shares @ centres
+        covariance[axis, axis] = shares @ (offsets[axis] ** 2 + widths**2 / 12)
+    for i, j in itertools.combinations([axis for axis in offsets if shape[axis] > 1], 2):
+        shares = margin(shape, probabilities, [i, j]).reshape(shape[i], shape[j])
+        covariance[i, j] = covariance[j, i] = offsets[i] @ shares @ offsets[j]
+    return mean, covariance
+
+
+def modes(axes: Sequence[Floats], mesh: Mesh, log_heights: Floats) -> Floats:
+    """The middles of the cells, or the level runs of cells, that stand above all they touch."""
+    from scipy import ndimage
+
+    shape = [len(edges) - 1 for edges in axes if len(edges) > 2] or [1]
+    # Even bins differ in width by rounding, which must not break a run.
+    heights = np.round(log_heights - log_heights.max(), 9).reshape(shape)
+    tops = (heights == ndimage.maximum_filter(heights, 3, mode="nearest")) & (heights > -np.inf)
+    shoulders = heights == ndimage.maximum_filter(
+        np.where(tops, -np.inf, heights), 3, mode="nearest"
+    )
+    cells = np.flatnonzero(tops)
+    runs = np.arange(len(cells))
+    if len(shape) <= _MOST_LABELLED_AXES:
+        runs = ndimage.label(tops, np.ones([3] * len(shape)))[0].ravel()[cells] - 1
+    first = np.unique(runs, return_index=True)[1]
+    centres, rest = np.empty((len(cells), len(axes))), cells
+    for axis, edges in reversed(list(enumerate(axes))):
+        rest, bins = np.divmod(rest, len(edges) - 1)
+        centres[:, axis] = edges[bins] + np.diff(edges)[bins] / 2
+    shifts = [np.bincount(runs, column) for column in (centres - centres[first][runs]).T]
+    middles = centres[first] + (shifts / np.bincount(runs)).T
+    # The middle of a bent run may lie outside it.
+    tallest = heights.ravel()[cells[first]]
+    outside = heights.ravel()[find_cells(middles, mesh)] != tallest
+    middles[outside] = centres[first][outside]
+    kept = np.flatnonzero(np.bincount(runs, shoulders.ravel()[cells]) == 0)
+    return middles[kept[np.argsort(-tallest[kept], kind="stable")]]
