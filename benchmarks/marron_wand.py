@@ -74,15 +74,20 @@ def error_ratios(density, rows, rules, samples, rng):
     The errors come from Parseval's identity, with the sample binned far finer than any width.
     """
     truth, (kernels, squares) = density.transform(_FREQUENCIES), _kernels()
-    least, totals = 0.0, np.zeros(len(rules))
-    for _ in range(samples):
-        x = density.sample(rng, rows)
-        cells, above = np.divmod(x % _PERIOD / _PERIOD * _POINTS, 1)
-        points = np.bincount(cells.astype(int), 1 - above, _POINTS)
-        points += np.roll(np.bincount(cells.astype(int), above, _POINTS), 1)
-        empirical = np.fft.rfft(points / rows)[1 : len(truth) + 1].conj()
-        errors = squares @ np.abs(empirical) ** 2 - 2 * kernels @ (empirical * truth.conj()).real
-        errors += (np.abs(truth) ** 2).sum()
-        least += errors.min()
-        totals += np.interp(np.log([rule(x) for rule in rules]), np.log(_WIDTHS), errors)
-    return totals / least
+    draws = [density.sample(rng, rows) for _ in range(samples)]
+    empirical = np.array([_transform(x) for x in draws])
+    errors = np.abs(empirical) ** 2 @ squares.T - (2 * (empirical * truth.conj()).real) @ kernels.T
+    errors += (np.abs(truth) ** 2).sum()
+    chosen = [
+        np.interp(np.log([rule(x) for rule in rules]), np.log(_WIDTHS), curve)
+        for x, curve in zip(draws, errors, strict=True)
+    ]
+    return np.mean(chosen, axis=0) / errors.min(axis=1).mean()
+
+
+def _transform(x):
+    """The empirical characteristic function."""
+    cells, above = np.divmod(x % _PERIOD / _PERIOD * _POINTS, 1)
+    points = np.bincount(cells.astype(int), 1 - above, _POINTS)
+    points += np.roll(np.bincount(cells.astype(int), above, _POINTS), 1)
+    return np.fft.rfft(points / len(x))[1 : len(_FREQUENCIES) + 1].conj()

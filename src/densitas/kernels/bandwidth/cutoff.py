@@ -31,12 +31,10 @@ def spectral_cutoff(sample: Sample) -> Choice:
         spectrum = column.spectrum(level)
         noise = column.noise(spectrum)
         width = _least_error(spectrum, _signal(spectrum, noise), noise)
-        if width > spectrum.finest or column.narrowest >= spectrum.finest:
+        # A width at the end of the scan means finer structure, so look closer.
+        if width > 1.01 * spectrum.finest or column.narrowest >= spectrum.finest:
             break
-    # No density with this spread calls for more (Terrell 1990). It steadies tiny samples.
-    deviation = column.tally.deviation(column.tally.bulk()) / column.extent
-    oversmoothed = 1.144 * deviation * math.sqrt(column.size / (column.size - 1)) * noise**0.2
-    return column.choice(min(width, oversmoothed), "spectral cutoff")
+    return column.choice(min(width, column.oversmoothed(noise)), "spectral cutoff")
 
 
 def _signal(spectrum: Spectrum, noise: float) -> Floats:

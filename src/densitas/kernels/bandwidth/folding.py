@@ -20,7 +20,8 @@ from densitas._compute.vectors import (
 )
 
 _BLOCK = 256
-_ROWS_PER_TASK = 1_250_000
+# Each task fills a megabyte of its own, which costs as much as binning a million rows.
+_MOST_TASKS, _FEWEST_ROWS_PER_TASK = 4, 2**19
 _FARTHEST = 2.0**60
 _NO_MASSES = np.empty(0)
 
@@ -38,7 +39,8 @@ def fold(values: Floats, masses: Floats | None, origin: float, step: float, cell
         _accumulate(values[start:stop], own, origin, 1 / step, sums, places, offsets)
         return sums
 
-    total, *others = map_ranges(fold_range, len(values), _ROWS_PER_TASK)
+    rows_per_task = max(len(values) // _MOST_TASKS + 1, _FEWEST_ROWS_PER_TASK)
+    total, *others = map_ranges(fold_range, len(values), rows_per_task)
     for sums in others:
         total += sums
     return total

@@ -13,6 +13,7 @@ from densitas._compute.arrays import Floats
 from densitas.core.sample import Sample
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.matrices import (
+    cholesky,
     extend,
     independent_columns,
     lengthen,
@@ -28,6 +29,8 @@ _QUERIES = 768
 _FEWEST_REFERENCES, _MOST_REFERENCES, _REFERENCE_VALUES = 512, 2048, 2**15
 # With more columns the kernel is diagonal: a full matrix costs D³ and cannot be estimated.
 _MOST_CORRELATED = 128
+# A diagonal kernel leans on the columns' own variances as on this many rows.
+_PRIOR_ROWS = 20
 _MOST_STEPS, _STEPS_TIMES_COLUMNS, _FEWEST_STEPS = 10, 112, 3
 _TOLERANCE = 0.02
 # Ties may give a row this many times the density that rounding would on average.
@@ -57,9 +60,10 @@ def leave_one_out(sample: Sample) -> Choice:
 def _full_kernel(table: Table) -> tuple[Floats, float]:
     """The kernel's covariance, and how far its correlations were shrunk."""
     points, shares, narrowest = table.points, table.shares, table.narrowest
-    dimension, rows = points.shape
+    dimension = len(points)
     covariance, _ = shrink((points * shares) @ points.T, points.T, shares, narrowest)
-    pairs, rescale = _choose_pairs(table, np.linalg.inv(np.linalg.cholesky(covariance)) @ points)
+    pairs, rescale = _choose_pairs(table, np.linalg.inv(cholesky(covariance)) @ points)
+    asked = 1 / (pairs.shares**2).sum()
 
     def expect(root: Floats, whiten: Floats) -> tuple[Floats, float, float]:
         """One EM step from the kernel root · rootᵀ; also the shrinkage and Newton's gain."""
@@ -70,17 +74,19 @@ def _full_kernel(table: Table) -> tuple[Floats, float]:
             min(_TIE_MARGIN * cell, _MOST_TIED),
         )
         scatter = (queries.T * pairs.shares) @ means - references @ pulls.T
-        scatter = root @ blend(scatter, whiten @ covariance @ whiten.T, len(means)) @ root.T
         # The likelihood's curvature in the scale, over what it would be with known neighbours.
-        information = 1 - variance / (2 * square) if square else 1.0
+        information = max(1 - variance / (2 * square), 0.003) if square else 1.0
+        # A scatter averaged over many neighbours is as steady as one of more rows.
+        steadiness = asked / min(2 * information, 1.0)
+        scatter = root @ blend(scatter, whiten @ covariance @ whiten.T, steadiness) @ root.T
         update, shrinkage = shrink(scatter, means @ root.T, pairs.shares, narrowest)
-        return update, shrinkage, 1 / max(information, 0.003)
+        return update, shrinkage, 1 / information
 
-    root = np.linalg.cholesky(covariance) * (0.2 * rows ** (-1 / (dimension + 4)))
+    root = cholesky(covariance) * (0.2 * (shares**2).sum() ** (1 / (dimension + 4)))
     kernel, shrinkage, _ = expect(root, np.linalg.inv(root))
     stride, last_growth = 1.2, 0.0
     for _ in range(min(max(_STEPS_TIMES_COLUMNS // dimension, _FEWEST_STEPS), _MOST_STEPS)):
-        root = np.linalg.cholesky(kernel)
+        root = cholesky(kernel)
         whiten = np.linalg.inv(root)
         update, shrinkage, gain = expect(root, whiten)
         ratios, axes = np.linalg.eigh(whiten @ update @ whiten.T)
@@ -108,7 +114,7 @@ def _diagonal_kernel(table: Table) -> Floats:
         queries, references = pairs.queries / widths, pairs.references / widths[:, None]
         means, pulls, _, _ = measure(pairs._replace(queries=queries, references=references), 0.0)
         scatter = (pairs.shares @ (queries * means) - (references * pulls).sum(axis=1)) * widths**2
-        trust = len(means) / (len(means) + 20)
+        trust = 1 / (1 + _PRIOR_ROWS * (pairs.shares**2).sum())
         scatter = trust * scatter + (1 - trust) * variances * (scatter / variances).mean()
         widths = np.maximum(np.sqrt(scatter), table.narrowest)
     return np.maximum(np.maximum(widths * math.sqrt(rescale), table.narrowest), table.tails)

@@ -29,6 +29,16 @@ def thicken(correlation: Floats) -> Floats:
     return standardise((axes * np.where(eigenvalues < _FLAT, _THICKNESS, eigenvalues)) @ axes.T)[1]
 
 
+def cholesky(matrix: Floats) -> Floats:
+    """The lower triangular root."""
+    return np.asarray(np.linalg.cholesky(matrix), dtype=np.float64)
+
+
+def triangular_root(points: Floats) -> Floats:
+    """A root of points · pointsᵀ with twice that product's digits, to tell thin from flat."""
+    return np.asarray(np.linalg.qr(points.T, mode="r")).T
+
+
 def independent_columns(points: Floats) -> tuple[Integers, Floats]:
     """The columns that earlier ones do not determine, and every column in terms of those.
 
@@ -38,8 +48,7 @@ def independent_columns(points: Floats) -> tuple[Integers, Floats]:
     directions = points / np.where(lengths > 0, lengths, 1.0)[:, None]
     if np.linalg.eigvalsh(directions @ directions.T)[0] >= _FLAT:
         return np.arange(len(points)), np.eye(len(points))
-    # The covariance has only half the digits, too few to tell thin from flat.
-    unexplained = np.abs(np.linalg.qr(directions.T, mode="r").diagonal())
+    unexplained = np.abs(triangular_root(directions).diagonal())
     kept = np.flatnonzero(unexplained > _DEPENDENT)
     loadings = np.linalg.lstsq(directions[kept].T, points.T)[0].T / lengths[kept]
     loadings[kept] = np.eye(len(kept))
@@ -51,7 +60,7 @@ def extend(kernel: Floats, kept: Integers, loadings: Floats, narrowest: Floats) 
     kernel = loadings @ kernel @ loadings.T
     thickness = np.maximum(_THICKNESS * kernel.diagonal(), narrowest**2)
     thickness[kept] = 0.0
-    return _definite(widen(np.linalg.cholesky(_definite(kernel + np.diag(thickness))), narrowest))
+    return _definite(widen(cholesky(_definite(kernel + np.diag(thickness))), narrowest))
 
 
 def _definite(kernel: Floats) -> Floats:

@@ -14,7 +14,12 @@ from densitas._compute.pool import map_ranges
 from densitas.core.sample import Sample
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.likelihood import leave_one_out
-from densitas.kernels.bandwidth.matrices import extend, independent_columns, standardise
+from densitas.kernels.bandwidth.matrices import (
+    extend,
+    independent_columns,
+    standardise,
+    triangular_root,
+)
 from densitas.kernels.bandwidth.subsample import pick
 from densitas.kernels.bandwidth.table import read_table
 
@@ -38,8 +43,7 @@ def plugin(sample: Sample) -> Choice:
     kept, loadings = independent_columns(table.points)
     points, shares, dimension = table.points[kept], table.shares, len(kept)
     size = max(1 / (shares**2 / table.counts).sum(), 2.0)
-    # The triangular factor of the rows has twice the digits that their covariance would.
-    factor = np.linalg.qr((points * np.sqrt(shares * size / (size - 1))).T, mode="r").T
+    factor = triangular_root(points * np.sqrt(shares * size / (size - 1)))
     # The correlation's symmetric root, unlike the covariance's, is the same in any units.
     deviations = np.linalg.norm(factor, axis=1, keepdims=True)
     axes, lengths, _ = np.linalg.svd(factor / deviations)

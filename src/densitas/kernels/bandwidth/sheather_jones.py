@@ -10,8 +10,6 @@ from densitas.kernels.bandwidth.spectrum import Column
 
 _KERNEL_ROUGHNESS = 1 / (2 * math.sqrt(math.pi))
 _STAGES = 7
-# In extents. No density that fills one extent calls for a kernel several times as wide.
-_WIDEST = 4.0
 
 
 def sheather_jones(sample: Sample) -> Choice:
@@ -38,17 +36,18 @@ def sheather_jones(sample: Sample) -> Choice:
 def improved_sheather_jones(sample: Sample) -> Choice:
     """Botev, Grotowski and Kroese (2010): the least fixed point of seven plug-in stages.
 
-    A small sample may have none, and gets the default rule.
+    A small or coarsely rounded sample may have none of a sensible size, and gets the default rule.
     """
     column = Column(sample, as_given=False)
     spectrum = column.spectrum(0)
     noise = column.noise(spectrum)
+    widest = 1.5 * column.oversmoothed(noise)
 
     def excess(width: float) -> float:
         pilot = math.sqrt(2) * width
         for order in range(_STAGES - 1, 1, -1):
             roughness = column.roughness(order + 1, pilot)
-            if roughness <= 0 or pilot > 100 * _WIDEST:
+            if roughness <= 0 or pilot > 100 * widest:
                 return -1.0
             moment = math.prod(range(1, 2 * order, 2)) / math.sqrt(math.pi / 2)
             constant = (1 + 0.5 ** (order + 0.5)) / 3 * moment
@@ -58,5 +57,5 @@ def improved_sheather_jones(sample: Sample) -> Choice:
             return -1.0
         return math.log(width / pilot) - 0.2 * math.log(_KERNEL_ROUGHNESS * noise / roughness)
 
-    width = rising_root(excess, spectrum.finest, column.least_width, _WIDEST)
+    width = rising_root(excess, spectrum.finest, column.least_width, widest)
     return column.choice(width, "improved Sheather–Jones") if width else spectral_cutoff(sample)

@@ -10,7 +10,7 @@ _SHRINKAGES = np.concatenate([10.0 ** np.arange(-10, -1.4, 0.5), np.arange(0.05,
 _MOST_LEVERAGE = 0.999
 # The prior counts as this many rows for each column.
 _PRIOR_ROWS = 4
-_LONGEST_AXIS = 10
+_LONGEST_AXIS = 5
 
 
 def shrink(
@@ -33,13 +33,13 @@ def shrink(
     factors = (eigenvalues @ precisions + optimism) / len(scatter)
     losses = np.log(factors / precisions).sum(axis=0)
     # Few rows lie near a plane by chance alone, which leaving one out does not fully reveal.
-    losses[1 - len(offsets) / (2 * len(scatter)) > _SHRINKAGES] = np.inf
+    losses[1 - 1 / (2 * len(scatter) * (shares * shares).sum()) > _SHRINKAGES] = np.inf
     best = int(losses.argmin())
     root = deviations[:, None] * axes * np.sqrt(factors[best] / precisions[:, best])
     return widen(root, narrowest), float(_SHRINKAGES[best])
 
 
-def blend(scatter: Floats, covariance: Floats, rows: int) -> Floats:
+def blend(scatter: Floats, covariance: Floats, rows: float) -> Floats:
     """Move the scatter about neighbours a little toward the shape of the steadier `covariance`.
 
     Both are in units of the kernel. Axes on which whole clusters lie apart are cut short.

@@ -132,8 +132,16 @@ class Column:
         if not band.any():
             return least
         measured = float(spectrum.power[band] @ spectrum.widths[band] / spectrum.widths[band].sum())
-        shares = self.tally.shares / self.tally.shares.sum()
-        return max(least, min(measured, float((shares * shares).sum())))
+        # Power beyond what ties account for is fine structure. A subsample may miss some ties.
+        shares, counts = self.tally.shares / self.tally.shares.sum(), self.tally.counts
+        tied = float((shares * shares * (1 - 1 / counts)).sum())
+        most = least + (tied if self._is_sorted else 2 * tied + 10 / _ROWS_SORTED**2)
+        return max(least, min(measured, most))
+
+    def oversmoothed(self, noise: float) -> float:
+        """No density with this spread, strays aside, calls for a wider kernel (Terrell 1990)."""
+        deviation = self.tally.deviation(self.tally.bulk()) / self.extent
+        return 1.144 * deviation * math.sqrt(self.size / (self.size - 1)) * noise**0.2
 
     def _bin(self, period: float) -> Floats:
         """Shares of the mass at evenly spaced points round the circle."""

@@ -15,8 +15,6 @@ _FEWEST_ROWS, _MOST_ROWS_TALLIED, _MOST_ROWS_KEPT = 2**12, 2**16, 2**14
 _SAME_ROW = 3e-14
 # A tail is followed this many times as far as the bulk reaches.
 _TAIL_REACH = 5.0
-# The widest gaps seen understate those to come.
-_TAIL_MARGIN = 3.0
 
 
 class Table(NamedTuple):
@@ -87,9 +85,23 @@ def _summarise(column: Tally, dimension: int) -> tuple[float, ...]:
         # Likelihood pays for width in every column, and no picture shows the ripple of 1.4%.
         narrowest = min(narrowest, step / 2)
     gaps = column.nearest_gaps()
+    tail = _tail_width(column, gaps) if dimension > 1 else 0.0
+    return *smooth.bulk(), max(narrowest, gaps.min() / 4), step * is_regular, tail
+
+
+def _tail_width(column: Tally, gaps: Floats) -> float:
+    """The root mean square distance from a new value to the nearest seen.
+
+    The likelihood calls for at least this width, but the rare rows that show it are missing from
+    a subsample, or are left out as strays lest they widen the other columns too.
+    """
     # Counting each value once lets a tail stand out from a heavily tied core.
     centre, span, reach = column._replace(counts=np.ones(len(gaps))).bulk()
-    lone = (column.counts == 1) & (np.abs(column.values - centre) <= _TAIL_REACH * reach)
-    square = ((gaps[lone] / span) ** 2 * column.shares[lone]).sum()
-    tail = span * math.sqrt(square * (_TAIL_MARGIN if dimension > 1 else 1))
-    return *smooth.bulk(), max(narrowest, gaps.min() / 4), step * is_regular, tail
+    distances = np.abs(column.values - centre)
+    lone = np.flatnonzero((column.counts == 1) & (distances <= _TAIL_REACH * reach))
+    if not len(lone):
+        return 0.0
+    # A new extreme is as likely as any one row. In a heavy tail it overshoots by the tail's length.
+    last = lone[distances[lone].argmax()]
+    overshoot = max(distances[last] / span - 1, 0.0) ** 2 * column.shares[last]
+    return span * math.sqrt(((gaps[lone] / span) ** 2 * column.shares[lone]).sum() + overshoot)
