@@ -26,7 +26,7 @@ JOBS = [
 
 
 def extra_memory(call):
-    """The rise of this process's peak resident memory during `call`, on Linux, and the output's size."""
+    """The rise of the peak resident memory during `call`, on Linux, and the output's size."""
 
     def status(field):
         return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024

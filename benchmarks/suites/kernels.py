@@ -137,6 +137,25 @@ def estimator(seed, rows, queries, dimension):
     return Contest(through(ds.KernelDensity), peers, logpdf_error(X, Q, h), 1e-6)
 
 
+def option(seed, name):
+    """Beside the plain estimate of the same rows, both already fitted."""
+    X, Q = (np.abs(points) % 8 for points in draw("mixture", 10**6, 10**6, 1, seed))
+    options = {
+        "reflected": {"bounds": (0, 8), "boundary": "reflect"},
+        "transformed": {"bounds": (0, None), "boundary": "transform"},
+        "periodic": {"period": 8},
+        "adaptive": {"adaptive": True},
+    }[name]
+    plain, density, exact = ds.kde(X), ds.kde(X, **options), ds.kde(X, **options, rtol=0)
+    ends = np.argsort(Q[:, 0])[np.linspace(0, len(Q) - 1, CHECKED).astype(int)]
+    return Contest(
+        partial(density.logpdf, Q),
+        {"plain logpdf": partial(plain.logpdf, Q)},
+        lambda logs: np.abs(logs[ends] - exact.logpdf(Q[ends])).max(),
+        1e-6,
+    )
+
+
 def rows(options):
     seed = options.seed
     for dimension in 1, 2:
@@ -164,6 +183,8 @@ def rows(options):
         yield Row(f"fit and 200 queries, 200 rows, D = {dimension}", 1, work)
         work = partial(small, seed, dimension, 1, refit=False)
         yield Row(f"one query, 200 rows, D = {dimension}", 1, work)
+    for name in "reflected", "transformed", "periodic", "adaptive":
+        yield Row(f"{name} logpdf, D = 1, 1M × 1M", 1 / 4, partial(option, seed, name))
     for sizes in (200, 200, 2), (20_000, 5_000, 2):
         name = "KernelDensity, D = {2}, {0:,} × {1:,}".format(*sizes)
         yield Row(name, 1, partial(estimator, seed, *sizes))

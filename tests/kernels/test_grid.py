@@ -76,7 +76,9 @@ def test_cell_averages_in_two_columns(kernel, bandwidth, steps):
     assert_near_peak(grid, np.array(expected))
 
 
-@pytest.mark.parametrize(("dimension", "step"), [(2, 1.01), (2, 6), (2, 1e5), (3, 1.5), (4, 3)])
+@pytest.mark.parametrize(
+    ("dimension", "step"), [(2, 1.01), (2, 6), (2, 1e5), (3, 1.5), (3, 1e5), (4, 3)]
+)
 def test_gaussian_cell_averages_are_differences_of_the_normal_cdf(dimension, step):
     X = np.random.default_rng(0).normal(size=(3, dimension)) + step * 1.5
     grid = ds.kde(X, 1.0).grid(5, limits=(0, 4 * step))
@@ -103,8 +105,7 @@ def test_collinear_columns_keep_their_mass_on_a_grid():
         (2, "gaussian", {"size": 1}, "at least 2"),
         (2, "gaussian", {"size": (4, 4, 4)}, "one number or 2"),
         (1, "gaussian", {"limits": (1, 0)}, "low below its high"),
-        (3, "tophat", {"size": 2}, "only the Gaussian"),
-        (3, "gaussian", {"size": 64, "limits": (0, 1e6)}, "narrower limits"),
+        (8, "gaussian", {"size": 4}, "narrower limits"),
     ],
 )
 def test_an_impossible_grid_is_refused(dimension, kernel, options, message):

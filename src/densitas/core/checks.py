@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import operator
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -15,7 +16,7 @@ def whole_number(value: object, name: str, *, least: int = 0) -> int:
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if not (isinstance(value, Integral) or float(value).is_integer()) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value}.")
-    return math.floor(value)
+    return operator.index(value) if isinstance(value, Integral) else int(float(value))
 
 
 def real_number(

@@ -54,7 +54,9 @@ def grid_axes(size: Data, limits: Data, dimension: int) -> tuple[Floats, ...]:
     ends = np.broadcast_to(ends, (dimension, 2))
     if not (np.isfinite(ends).all() and (ends[:, 0] < ends[:, 1]).all()):
         raise ValueError(f"limits must be finite, each low below its high, not {ends.tolist()}.")
-    return tuple(np.linspace(*pair, points) for pair, points in zip(ends, sizes, strict=True))
+    return tuple(
+        np.linspace(pair[0], pair[1], points) for pair, points in zip(ends, sizes, strict=True)
+    )
 
 
 def grid_steps(axes: tuple[Floats, ...]) -> Floats:

@@ -134,7 +134,7 @@ def _read_series(series: Any, name: str, wanted: Columns) -> Rows:
 def _series_values(series: Any) -> NDArray[Any]:
     values = series.to_numpy()
     if values.dtype == object:
-        return np.where(series.is_null().to_numpy(), None, values)  # type: ignore[call-overload]
+        return np.where(series.is_null().to_numpy(), np.array(None), values)
     return values
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from densitas._compute.arrays import Data, Floats
 from densitas.core.checks import one_of, real_number
 from densitas.estimators.base import DensityEstimator
-from densitas.kernels.estimate import KernelEstimate, kde
+from densitas.kernels.estimate import KernelEstimate
+from densitas.kernels.fit import kde
 
 _EUCLIDEAN = ("euclidean", "l2", "minkowski", "p")
 _METRICS = (*_EUCLIDEAN, "seuclidean", "mahalanobis")
@@ -20,7 +21,7 @@ class KernelDensity(DensityEstimator):
 
     Parameters
     ----------
-    bandwidth, kernel, rtol
+    bandwidth, kernel, bounds, boundary, period, adaptive, rtol
         As for `densitas.kde`.
     metric, metric_params
         "euclidean"; or, with a number as bandwidth, "seuclidean" with the variances `V`, or
@@ -54,6 +55,10 @@ class KernelDensity(DensityEstimator):
         breadth_first: bool = True,
         leaf_size: int = 40,
         metric_params: Mapping[str, Any] | None = None,
+        bounds: Data = None,
+        boundary: Data = "auto",
+        period: Data = None,
+        adaptive: bool = False,
     ) -> None:
         self.bandwidth = bandwidth
         self.algorithm = algorithm
@@ -64,6 +69,10 @@ class KernelDensity(DensityEstimator):
         self.breadth_first = breadth_first
         self.leaf_size = leaf_size
         self.metric_params = metric_params
+        self.bounds = bounds
+        self.boundary = boundary
+        self.period = period
+        self.adaptive = adaptive
 
     def _fit_density(self, X: Data, weights: Data, counts: Data) -> KernelEstimate:
         one_of(self.algorithm, "algorithm", _ALGORITHMS)
@@ -73,6 +82,10 @@ class KernelDensity(DensityEstimator):
             kernel=self.kernel,
             weights=weights,
             counts=counts,
+            bounds=self.bounds,
+            boundary=self.boundary,
+            period=self.period,
+            adaptive=self.adaptive,
             rtol=self.rtol,
         )
         self.bandwidth_ = density.bandwidth

@@ -28,8 +28,8 @@ from densitas.core.grid import grid_points, grid_steps
 from densitas.core.sample import Sample, read_sample
 from densitas.kernels.scale import Bandwidth, Frame
 from densitas.kernels.shapes import GAUSSIAN, Kernel
-from densitas.kernels.sums.planner import log_sum
-from densitas.kernels.sums.summands import Summands
+from densitas.kernels.sums.planner import log_heights
+from densitas.kernels.sums.summands import NO_VALUES
 
 _WIDTH = 8
 # The table leaves out this much of a kernel's mass.
@@ -64,18 +64,20 @@ def cell_masses(
         _Axis(axis[0] - step / 2 + half * pitch, 1 / step, k, min(k, 2 * half), len(axis))
         for axis, step, pitch, k, half in zip(axes, steps, pitches, per_step, halves, strict=True)
     ]
-    masses = np.empty(0) if sample.masses is None else sample.masses
+    masses = NO_VALUES if sample.masses is None else sample.masses
     cells, run = layout[-1].cells, table.shape[-1]
 
-    def on_line(*span: int) -> Floats:
+    def on_line(start: int, stop: int) -> Floats:
         # Kept by first cell, because overlapping vector stores would stall on each other.
         runs = np.zeros((cells + run + 1, run))
-        _deposit_on_line(sample.coordinates, masses, span, layout[0], table, runs)
+        _deposit_on_line(sample.coordinates, masses, (start, stop), layout[0], table, runs)
         return sum((runs[run - k : run - k + cells, k] for k in range(run)), np.zeros(cells))
 
-    def on_plane(*span: int) -> Floats:
+    def on_plane(start: int, stop: int) -> Floats:
         totals = np.zeros((layout[0].cells, cells + 2 * _WIDTH))
-        _deposit_on_plane(sample.coordinates, masses, span, tuple(layout), table, totals)
+        _deposit_on_plane(
+            sample.coordinates, masses, (start, stop), (layout[0], layout[1]), table, totals
+        )
         return totals[:, _WIDTH:-_WIDTH]
 
     tasks = min(_MOST_TASKS, _MOST_TABLE_VALUES // (_WIDTH * math.prod(map(len, axes))) + 1)
@@ -110,13 +112,10 @@ def _kernel_masses(bandwidth: Bandwidth, kernel: Kernel, pitches: Floats, halves
         closest = math.sqrt(max(1 - (2 * (pitches / bandwidth.scales).max()) ** 2, 0.0))
         tilt = np.clip(bandwidth.correlation[0, 1], -closest, closest)
         bandwidth = Bandwidth(bandwidth.scales, np.array([[1, tilt], [tilt, 1]]))
-    centre = read_sample(np.zeros((1, len(pitches))))
-    frame = Frame(bandwidth, centre)
+    frame = Frame(bandwidth, read_sample(np.zeros((1, len(pitches)))))
     offsets = tuple((np.arange(-n, n) + 0.5) * p for n, p in zip(halves, pitches, strict=True))
     points = frame.map(np.ascontiguousarray(grid_points(offsets).T))
-    heights = np.exp(
-        log_sum(Summands(centre.coordinates, None, kernel, frame.widths), points, 1e-6)
-    )
+    heights = np.exp(log_heights(kernel, frame.widths, points))
     return (heights / heights.sum()).reshape([len(axis) for axis in offsets])
 
 

@@ -1,78 +1,25 @@
-"""`kde`, and the density that it returns."""
+"""The density that `kde` returns."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from densitas._compute.arrays import Data, Floats
-from densitas.core.checks import one_of, real_number
+from densitas._compute.arrays import Booleans, Data, Floats, Seed
 from densitas.core.density import Density
-from densitas.core.grid import Grid, grid_points, grid_steps
-from densitas.core.sample import Sample, by_column, read_sample
-from densitas.kernels.bandwidth import RULES, select_bandwidth
-from densitas.kernels.profile import ProfileKernel
-from densitas.kernels.scale import Bandwidth, Frame, read_bandwidth
-from densitas.kernels.shapes import CUBE, GAUSSIAN, KERNELS, Kernel
-from densitas.kernels.sums.planner import log_sum
-from densitas.kernels.sums.summands import Summands
+from densitas.core.grid import Grid
+from densitas.core.sample import Sample, by_column
+from densitas.kernels.domain import FREE, PERIODIC, REFLECT, TRANSFORM, Domain
+from densitas.kernels.mixture import Mixture
+from densitas.kernels.scale import Bandwidth
+from densitas.kernels.shapes import GAUSSIAN, Kernel
+from densitas.kernels.sums.lattice import Floors
 
-# Of the 1e-3 of the peak that a grid may be off by; the rest is left for averaging over cells.
-_GRID_TOLERANCE = 3e-4
+if TYPE_CHECKING:
+    from densitas.kernels.band import Band
 
-
-def kde(
-    X: Data,
-    bandwidth: Data = "auto",
-    *,
-    kernel: str | Kernel | Callable[[Any], Any] = "gaussian",
-    weights: Data = None,
-    counts: Data = None,
-    rtol: float = 1e-6,
-) -> "KernelEstimate":
-    """Estimate the density of the rows of `X` as an average of kernels, one on each row.
-
-    Parameters
-    ----------
-    X : list, array, data frame or series
-        One point in each row. A flat array is one column.
-    bandwidth : str, number, vector or matrix
-        A rule: "auto", "scott", "silverman", "sj", "isj", "lscv", "loo" or "plugin". Or h in the
-        data's units, for all columns or for each: the Gaussian's standard deviation, a compact
-        kernel's radius, the Parzen cube's side. Or the matrix H, in squared units.
-    kernel : str or function
-        "gaussian", "parzen", "tophat", "epanechnikov", "linear", "cosine", "exponential",
-        "biweight", "triweight", or a non-negative function of an array of distances r ≥ 0.
-    weights : array, optional
-        Relative weights of the rows. Their scale does not matter.
-    counts : array, optional
-        How many times each row occurred.
-    rtol : float
-        The most that `logpdf` may differ from the exact sum, at any point. 0 is full precision.
-
-    Examples
-    --------
-    >>> import densitas as ds
-    >>> density = ds.kde([-1.0, 1.0], bandwidth=1.0)
-    >>> density.logpdf([0.0, 50.0]).round(4).tolist()
-    [-1.4189, -1202.1121]
-    """
-    shape = read_kernel(kernel)
-    rtol = real_number(rtol, "rtol", least=0.0)
-    sample = read_sample(X, weights, counts)
-    if not isinstance(bandwidth, str):
-        return KernelEstimate(sample, read_bandwidth(bandwidth, sample.dimension), shape, rtol)
-    rule = one_of(bandwidth, "bandwidth", RULES)
-    scales, correlation, method = select_bandwidth(rule, sample)
-    chosen = Bandwidth(scales * shape.equivalent_width(sample.dimension), correlation)
-    return KernelEstimate(sample, chosen, shape, rtol, f"{rule}: {method}")
-
-
-def read_kernel(kernel: str | Kernel | Callable[[Any], Any]) -> Kernel:
-    if isinstance(kernel, str) or not (isinstance(kernel, Kernel) or callable(kernel)):
-        return KERNELS[one_of(kernel, "kernel", KERNELS)]
-    return kernel if isinstance(kernel, Kernel) else ProfileKernel(kernel)
+# The arguments of a Mixture: all that defines the estimate.
+Parts = tuple[Sample, Bandwidth, Kernel, Domain, Floats | None]
 
 
 class KernelEstimate(Density):
@@ -90,127 +37,198 @@ class KernelEstimate(Density):
         The number of rows, counts included; with weights, Kish's effective number.
     """
 
-    def __init__(
-        self,
-        sample: Sample,
-        bandwidth: Bandwidth,
-        kernel: Kernel,
-        rtol: float,
-        rule: str | None = None,
-    ) -> None:
-        frame = Frame(bandwidth, sample)
-        self.dimension, self.columns = sample.dimension, sample.columns
-        self.kernel, self.rtol, self.rule, self.sample_size = kernel, rtol, rule, sample.size
-        self._rows, self._bandwidth, self._frame = sample, bandwidth, frame
-        self._sums = Summands(frame.map(sample.coordinates), sample.masses, kernel, frame.widths)
-        self._log_volume = kernel.log_integral(sample.dimension) + bandwidth.log_volume()
-        self._log_normaliser = self._log_volume + math.log(self._sums.total)
+    def __init__(self, parts: Parts, rtol: float, rule: str | None, data: Floats | None) -> None:
+        """`data` is the D × N rows as given. It is None for a conditional, which has none."""
+        rows, _, self.kernel, domain, _ = parts
+        self.dimension, self.columns, self.sample_size = rows.dimension, rows.columns, rows.size
+        self.rtol, self.rule = rtol, rule
+        self._parts, self._data, self._mixture = parts, data, Mixture(*parts)
+        self._is_free = all(side.kind == FREE for side in domain)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without the tree and the other caches.
-        return type(self), (self._rows, self._bandwidth, self.kernel, self.rtol, self.rule)
+        return type(self), (self._parts, self.rtol, self.rule, self._data)
 
     def __repr__(self) -> str:
-        numbers = np.array2string(
-            np.asarray(self.bandwidth), precision=4, separator=", ", threshold=25
-        )
-        width = (
-            f"{self.bandwidth:.5g}" if np.ndim(self.bandwidth) == 0 else " ".join(numbers.split())
-        )
-        return (
-            f"KernelEstimate({self._rows.rows:,} rows × {self.dimension}, "
-            f"kernel={self.kernel.name!r}, bandwidth={width}"
-            + (f" by {self.rule})" if self.rule else ")")
-        )
+        width = self.bandwidth
+        if np.ndim(width):
+            style: Any = {"float": "{:.4g}".format}
+            width = np.array2string(width, separator=", ", threshold=25, formatter=style)
+        facts = [
+            f"{self._mixture.rows.rows:,} rows × {self.dimension}",
+            f"kernel={self.kernel.name!r}",
+            "bandwidth="
+            + (" ".join(width.split()) if isinstance(width, str) else f"{width:.5g}")
+            + (f" by {self.rule}" if self.rule else ""),
+            *["adaptive"] * (self.factors is not None),
+        ]
+        for at, (kind, low, high) in enumerate(self._mixture.domain):
+            name = repr(self.columns[at]) if self.columns else f"column {at}"
+            facts += [f"{name} in ({low:g}, {high:g}): {kind}"] * (kind != FREE)
+        return f"KernelEstimate({', '.join(facts)})"
 
     @property
     def bandwidth(self) -> Any:
-        """In the data's units, as `bandwidth=` accepts it: a number, a vector or the matrix H."""
-        return self._bandwidth.as_argument()
+        """As `bandwidth=` accepts it: a number, a vector or the matrix H.
+
+        It is in the data's units, except in a column whose `boundary` is "transform".
+        """
+        return self._mixture.bandwidth.as_argument()
 
     @property
-    def data(self) -> Floats:
+    def boundary(self) -> dict[int, str]:
+        """How each bounded column, by position, keeps its mass inside. `boundary=` accepts it."""
+        kinds = enumerate(side.kind for side in self._mixture.domain)
+        return {at: kind for at, kind in kinds if kind in (REFLECT, TRANSFORM)}
+
+    @property
+    def factors(self) -> Floats | None:
+        """Each row's multiple of the bandwidth, or None. `adaptive=` accepts it."""
+        return _read_only(self._mixture.factors)
+
+    @property
+    def data(self) -> Floats | None:
         """The fitted rows, N × D and read-only. Rows of zero weight or count are not among them."""
-        view = self._rows.coordinates.T
-        view.flags.writeable = False
-        return view
+        return _read_only(None if self._data is None else self._data.T)
 
     def loo_logpdf(self) -> Floats:
-        rows, sums = self._rows, self._sums
-        masses = np.ones(rows.rows) if rows.masses is None else rows.masses
-        # What stays of a row when one of its copies is left out.
-        kept = 0.0 if rows.counts is None else masses * (1 - 1 / rows.counts)
-        others = sums.total - masses
-        heaviest = np.argmax(masses)
-        others[heaviest] = masses[:heaviest].sum() + masses[heaviest + 1 :].sum()
-        if not (others + kept).all():
-            raise ValueError("Leaving a row out needs at least two rows, and X has one.")
-        logs = log_sum(sums, sums.coordinates, self.rtol, np.arange(rows.rows))
-        if rows.counts is not None:
-            peak = self.kernel(np.zeros(1)) if isinstance(self.kernel, ProfileKernel) else 1.0
-            with np.errstate(divide="ignore"):
-                logs = np.logaddexp(logs, np.log(kept * peak))
-        return logs - np.log(others + kept) - self._log_volume
+        if self._data is None:
+            return super().loo_logpdf()
+        logs = self._mixture.log_left_out(self.rtol)
+        return self._add_slopes(logs, self._mixture.rows.coordinates)
 
-    def marginal(self, columns: Sequence[str | int]) -> "KernelEstimate":
-        """The density of some columns, by name or position, with the others integrated out."""
-        chosen = [self.columns.index(c) if isinstance(c, str) else c for c in columns]
-        scales, correlation = self._bandwidth
-        if not (self.kernel.form == GAUSSIAN or (self.kernel.form == CUBE and correlation is None)):
-            raise self._unanswerable("give this kernel's marginal", "Fit those columns alone")
-        rows = self._rows._replace(
-            coordinates=self._rows.coordinates[chosen],
-            low=self._rows.low[chosen],
-            high=self._rows.high[chosen],
-            columns=self.columns and tuple(self.columns[c] for c in chosen),
-        )
-        tilted = correlation is not None and len(chosen) > 1
-        part = Bandwidth(scales[chosen], correlation[np.ix_(chosen, chosen)] if tilted else None)
-        return KernelEstimate(rows, part, self.kernel, self.rtol, self.rule)
+    def sample(self, n: int = 1, rng: Seed = None, *, keep_variance: bool = False) -> Any:
+        """Draw `n` rows: shape (n,) in one dimension, else (n, D).
+
+        `rng` is a seed or a NumPy generator. Kernels add their spread to the rows' own; with
+        `keep_variance`, the draws are shrunk to the rows' mean and covariance. In a transformed
+        column that holds for the logarithm or logit, and in a folded one before the folding.
+        """
+        if not keep_variance:
+            return super().sample(n, rng)
+        from densitas.kernels.derived import shrunk
+
+        return KernelEstimate(shrunk(self._mixture), self.rtol, None, None).sample(n, rng)
+
+    def band(
+        self, level: float = 0.95, size: int = 256, *, limits: Data = None, rng: Seed = None
+    ) -> "Band":
+        """A band that holds the whole true density with probability `level`, in one dimension.
+
+        It is a bootstrap of a debiased estimate, so it also covers peaks, which smoothing lowers.
+        `size` and `limits` are as for `grid`, and `rng` as for `sample`.
+        """
+        if self.dimension > 1 or self._data is None:
+            raise self._unanswerable("give a band", "it needs rows in one column. Take a marginal")
+        from densitas.kernels.band import confidence_band
+
+        ends = self._extent() if limits is None else limits
+        return confidence_band(self._mixture, level, size, ends, np.random.default_rng(rng))
 
     def _logpdf(self, queries: Floats) -> Floats:
-        return self._evaluate(queries, self.rtol, of_peak=False)
+        return self._logpdf_within(queries, self.rtol)
 
-    def _evaluate(self, queries: Floats, rtol: float, *, of_peak: bool) -> Floats:
+    def _logpdf_within(self, queries: Floats, rtol: float, floors: Floors = None) -> Floats:
         points = queries.T if 1 in queries.shape else by_column(queries)[0]
-        logs = log_sum(self._sums, self._frame.map(points), rtol, of_peak=of_peak)
-        logs -= self._log_normaliser
+        if self._is_free:
+            return self._mixture.log_density(points, rtol, floors)
+        inside = np.ones(len(queries), dtype=bool)
+        for (kind, low, high), x in zip(self._mixture.domain, points, strict=True):
+            if kind in (REFLECT, TRANSFORM):
+                inside &= (x >= low) & (x <= high) if kind == REFLECT else (x > low) & (x < high)
+        if not inside.all():
+            logs = np.full(len(queries), -math.inf)
+            logs[inside] = self._logpdf_within(queries[inside], rtol)
+            return logs
+        pairs = zip(self._mixture.domain, points, strict=True)
+        columns = [side.to_working(x) for side, x in pairs]
+        working = columns[0][None] if self.dimension == 1 else np.stack(columns)
+        return self._add_slopes(self._mixture.log_density(working, rtol), working)
+
+    def _add_slopes(self, logs: Floats, working: Floats) -> Floats:
+        for side, y in zip(self._mixture.domain, working, strict=True):
+            if side.kind == TRANSFORM:
+                logs += side.log_slope(y)
         return logs
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        rows, (scales, correlation) = self._rows, self._bandwidth
-        chances = None if rows.masses is None else rows.masses / self._sums.total
-        centres = rows.coordinates.take(rng.choice(rows.rows, n, p=chances), axis=1).T
-        draws = self.kernel.draw(rng, n, self.dimension)
-        if correlation is not None:
-            draws = draws @ self._bandwidth.correlation_power(0.5)
-        draws *= scales
-        draws += centres
+        draws = self._mixture.draw(rng, n)
+        for at, side in enumerate(self._mixture.domain):
+            if side.kind != FREE:
+                draws[:, at] = side.from_working(draws[:, at])
         return draws
 
+    def _support(self) -> Floats:
+        return np.array([side[1:] for side in self._mixture.domain])
+
+    def _periodic(self) -> Booleans:
+        return np.array([side.kind == PERIODIC for side in self._mixture.domain])
+
+    def _row_masses(self) -> Floats | None:
+        return self._mixture.rows.masses
+
     def _extent(self) -> Floats:
-        margin = self.kernel.reach(self.dimension, 0.01) * self._bandwidth.scales
-        return np.stack([self._rows.low - margin, self._rows.high + margin], axis=1)
+        from densitas.kernels.landmarks import extent
+
+        return extent(self._mixture)
+
+    def _resolution(self) -> Floats:
+        from densitas.kernels.landmarks import resolution
+
+        return resolution(self._mixture)
+
+    def _knots(self) -> Floats:
+        from densitas.kernels.landmarks import knots
+
+        return knots(self._mixture)
+
+    def _peak_starts(self) -> Floats:
+        from densitas.kernels.landmarks import peak_starts
+
+        return peak_starts(self._mixture)
 
     def _grid(self, axes: tuple[Floats, ...]) -> Grid:
-        def pdf_on(axes: tuple[Floats, ...]) -> Floats:
-            logs = self._evaluate(grid_points(axes), _GRID_TOLERANCE, of_peak=True)
-            return np.exp(logs).reshape([len(axis) for axis in axes])
+        from densitas.kernels.gridding import kernel_grid
 
-        steps = grid_steps(axes)
-        widths = self._bandwidth.slice_widths()
-        if (steps <= widths).all():
-            return Grid(axes, pdf_on(axes))
-        if self.dimension <= 2:
-            from densitas.kernels.cell_masses import cell_masses
+        return kernel_grid(self._mixture, self._logpdf_within, axes)
 
-            masses = cell_masses(self._rows, self._bandwidth, self.kernel, axes)
-            return Grid(axes, masses / steps.prod(), averaged=True)
-        if self.kernel.form != GAUSSIAN:
-            raise ValueError(
-                "The grid's step is longer than the bandwidth, and in more than two columns only "
-                "the Gaussian kernel is averaged over cells. Pass a larger size or narrower limits."
-            )
-        from densitas.kernels.cell_quadrature import average_by_quadrature
+    def _mean(self) -> Floats:
+        return self._mixture.moments()[0] if self._is_free else super()._mean()
 
-        return Grid(axes, average_by_quadrature(pdf_on, axes, widths), averaged=True)
+    def _covariance(self) -> Floats:
+        if not self._is_free:
+            return super()._covariance()
+        _, of_rows, of_kernels = self._mixture.moments()
+        scales = self._mixture.bandwidth.scales
+        return (of_rows + of_kernels) * scales * scales[:, None]
+
+    def _marginal(self, positions: list[int]) -> "KernelEstimate":
+        from densitas.kernels.derived import marginal
+
+        if (parts := marginal(self._mixture, positions)) is None:
+            reason = "its kernel has no accurate projection. Fit those columns alone"
+            raise self._unanswerable("give this marginal", reason)
+        data = None if self._data is None else self._data[positions]
+        return KernelEstimate(parts, self.rtol, self.rule, data)
+
+    def _condition(self, positions: list[int], values: Floats) -> Density:
+        from densitas.kernels.derived import conditional
+
+        if (parts := conditional(self._mixture, positions, values)) is None:
+            return super()._condition(positions, values)
+        return KernelEstimate(parts, self.rtol, self.rule, None)
+
+    def _probability(self, low: Floats, high: Floats) -> Any:
+        if self.kernel.form != GAUSSIAN or self._mixture.bandwidth.correlation is not None:
+            return super()._probability(low, high)
+        from densitas.kernels.derived import upright_box_probability
+
+        return upright_box_probability(self._mixture, low, high)
+
+
+def _read_only(array: Floats | None) -> Floats | None:
+    if array is None:
+        return None
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -35,9 +35,9 @@ class ProfileKernel(RadialKernel):
 
     form: ClassVar[int] = CUSTOM
 
-    def __init__(self, profile: Callable[[Any], Any]) -> None:
+    def __init__(self, profile: Callable[[Any], Any], name: str = "") -> None:
         label = getattr(profile, "__name__", "")
-        self.name = label if label.isidentifier() else "custom"
+        self.name = name or (label if label.isidentifier() else "custom")
         self._profile = profile
         self._panels: dict[tuple[int, int], _Panels] = {}
         try:
@@ -51,7 +51,10 @@ class ProfileKernel(RadialKernel):
         if not positive.size:
             raise ValueError("The kernel's profile is zero at every r > 0, so it has no mass.")
         # No row farther than this is visited.
-        self.support = float(np.r_[radii, math.inf][positive[-1] + 2])
+        last, self.support = map(float, np.r_[radii, math.inf][positive[-1] + 1 :][:2])
+        while last < (middle := (last + self.support) / 2) < self.support:
+            is_inside = self(np.array([middle]))[0] > 0
+            last, self.support = (middle, self.support) if is_inside else (last, middle)
 
     def __call__(self, radii: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -18,8 +18,9 @@ class Kernel(ABC):
     """A symmetric, non-negative bump k(u) in any dimension, not yet normalised."""
 
     name: str
-    # For the DOME form: k = Σ coefficients[j] · (1 − r²)^j.
+    # For the DOME form: k = Σ coefficients[j] · (1 − r²)^j, times √(1 − r²) if half_power.
     coefficients: tuple[float, ...] = ()
+    half_power: bool = False
 
     @property
     @abstractmethod
@@ -101,6 +102,10 @@ class DecayingKernel(RadialKernel):
         gamma = rng.standard_gamma(dimension / self.exponent, n)
         return (self.exponent * gamma) ** (1 / self.exponent)
 
+    def radius_at(self, log_heights: Floats) -> Floats:
+        costs = np.maximum(log_heights * -self.exponent, 0.0)
+        return np.sqrt(costs) if self.exponent == 2 else costs
+
     def reach(self, dimension: int, tail: float) -> float:
         # Chernoff's bound on the gamma tail, solved by iteration from above.
         shape, rarity = dimension / self.exponent, -math.log(tail)
@@ -117,6 +122,7 @@ class CompactKernel(RadialKernel):
     name: str
     coefficients: tuple[float, ...]
     exponent: int = 2
+    half_power: bool = False
 
     @property
     def form(self) -> int:
@@ -125,8 +131,9 @@ class CompactKernel(RadialKernel):
     def _term_masses(self, order: int, power: int) -> Floats:
         """Each term's integral, times `order`."""
         terms = np.polynomial.polynomial.polypow(self.coefficients, power)
-        degrees = np.arange(1, len(terms))
-        return terms * np.r_[1.0, np.cumprod(degrees / (degrees + order / self.exponent))]
+        shape, first = order / self.exponent, 1 + power * self.half_power / 2
+        logs = [math.lgamma(first + j) - math.lgamma(first + j + shape) for j in range(len(terms))]
+        return terms * np.exp(np.add(logs, math.lgamma(shape + 1)))
 
     def log_moment(self, order: int, power: int = 1) -> float:
         return math.log(self._term_masses(order, power).sum() / order)
@@ -134,7 +141,9 @@ class CompactKernel(RadialKernel):
     def draw_radii(self, rng: np.random.Generator, n: int, dimension: int) -> Floats:
         masses = self._term_masses(dimension, 1)
         degrees = rng.choice(len(masses), n, p=masses / masses.sum())
-        return rng.beta(dimension / self.exponent, degrees + 1.0) ** (1 / self.exponent)
+        return rng.beta(dimension / self.exponent, degrees + 1 + self.half_power / 2) ** (
+            1 / self.exponent
+        )
 
     def reach(self, dimension: int, tail: float) -> float:
         return 1.0

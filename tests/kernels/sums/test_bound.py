@@ -37,13 +37,19 @@ def problems(draw, dimensions):
     decades = draw(st.sampled_from([0, 1, 17, 200]))
     masses = 10.0 ** (-decades * rng.random(rows)) if decades else None
     own = rng.integers(rows, size=45) if draw(st.booleans()) else None
-    return X, Q if own is None else X[own], masses, own, draw(st.sampled_from([0.07, 1.0, 3.0]))
-
-
-def exact(X, Q, masses, own, widths, kernel):
-    logs = naive.log_kernels(X, Q, widths, kernel) - naive.log_kernels(X[:1], X[:1], widths, kernel)
     if own is not None:
-        logs[np.arange(len(Q)), own] = -np.inf
+        Q[20:], own[:3] = X[own[20:]], -1
+    factors = rng.choice([1, 1.19, 1.5, 2, 9.3], rows) if draw(st.integers(0, 2)) == 2 else None
+    return X, Q, masses, own, draw(st.sampled_from([0.07, 1.0, 3.0])), factors
+
+
+def exact(X, Q, masses, own, widths, kernel, factors):
+    logs = naive.log_heights(
+        kernel, (Q[:, None] - X) / widths / (1 if factors is None else factors[:, None])
+    )
+    logs -= naive.log_heights(kernel, 0 * widths)
+    if own is not None:
+        logs[own >= 0, own[own >= 0]] = -np.inf
     return logsumexp(logs + (0 if masses is None else np.log(masses)), axis=1)
 
 
@@ -76,12 +82,12 @@ def by_column(points):
 @settings(max_examples=30)
 @given(problem=problems([1, 2, 3, 5, 17]))
 def test_pairwise_sums(add_up, kernel, stretch, rtol, problem):
-    X, Q, masses, own, h = problem
+    X, Q, masses, own, h, factors = problem
     widths = h * np.resize([1.0, stretch], X.shape[1])
     result = add_up(
-        Summands(by_column(X), masses, KERNELS[kernel], widths), by_column(Q), rtol, own
+        Summands(by_column(X), masses, KERNELS[kernel], widths, factors), by_column(Q), rtol, own
     )
-    expected = exact(X, Q, masses, own, widths, kernel)
+    expected = exact(X, Q, masses, own, widths, kernel, factors)
     # A compact kernel's value near its edge is a difference, and rounds like one.
     assert_within(result, expected, rtol if kernel == "gaussian" else 1e-6)
 
@@ -90,12 +96,12 @@ def test_pairwise_sums(add_up, kernel, stretch, rtol, problem):
 @given(problems([1, 2, 3]), st.sampled_from([1.5, 2, 3.5, 7]), st.sampled_from([3, 6, 9]))
 def test_the_lattice_answers_only_within_the_bound(problem, fineness, reach):
     """Whatever the window: even a lattice too coarse or too short must refuse rather than err."""
-    X, Q, masses, own, h = problem
+    X, Q, masses, own, h, factors = problem
     widths = h * np.array([1.0, 1.5, 0.8])[: X.shape[1]]
-    summands = Summands(by_column(X), masses, KERNELS["gaussian"], widths)
+    summands = Summands(by_column(X), masses, KERNELS["gaussian"], widths, factors)
     margin = widths * (40 if X.shape[1] < 3 else 10 / fineness)
     window = Window(Q[-1] - margin, Q[-1] + margin, min(fineness, 12 / X.shape[1]), reach)
-    expected = exact(X, Q, masses, own, widths, "gaussian")
+    expected = exact(X, Q, masses, own, widths, "gaussian", factors)
     for rtol in 1e-2, 1e-4, 1e-6, 1e-8:
         result = lattice_sum(summands, by_column(Q), rtol, own, window)
         answered = ~np.isnan(result)

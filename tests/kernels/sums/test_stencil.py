@@ -7,14 +7,14 @@ from scipy import ndimage
 from scipy.interpolate import BSpline
 
 from densitas.kernels.sums.convolve import convolve_axis
-from densitas.kernels.sums.stencil import make_stencil
+from densitas.kernels.sums.stencil import block_bits, make_stencil
 
 SPLINE = BSpline.basis_element(np.arange(-4, 5), extrapolate=False)
 
 
 @pytest.mark.parametrize(("fineness", "reach"), [(2, 6), (3.5, 8), (7, 8.5), (31.5, 30)])
 def test_the_certificate_covers_every_pair(fineness, reach):
-    stencil = make_stencil(fineness, reach)
+    stencil = make_stencil(fineness, reach, block_bits(fineness))
     rng = np.random.default_rng(0)
     row = rng.uniform(0, 64, 20_000)
     query = row + rng.uniform(-1, 1, len(row)) * reach * fineness
@@ -25,7 +25,7 @@ def test_the_certificate_covers_every_pair(fineness, reach):
     stand_in = np.einsum("pj,pjk,pk->p", weights[0], couplings, weights[1])
     gaussian = np.exp(-0.5 * ((query - row) / fineness) ** 2)
 
-    blocks = [nodes[:, 3] >> stencil.block_bits for nodes in near]
+    blocks = [nodes[:, 3] >> block_bits(fineness) for nodes in near]
     apart = blocks[1] - blocks[0] + len(stencil.errors) // 2
     used = (np.abs(stand_in - gaussian) - 1e-13 * gaussian) / stencil.errors[apart]
     assert 0.1 < used.max() <= 1

@@ -1,6 +1,7 @@
 """What each way of summing costs, in nanoseconds of one core. Errors here cost time, not digits."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def sorting_cost(summands: Summands, count: int) -> float:
     return math.log2(count / LEAF_SIZE + 2) * (1.5 + 1.6 * summands.dimension)
 
 
-def lattice_cost(summands: Summands, count: int, nodes: Floats, taps: float) -> Floats:
+def lattice_cost(summands: Summands, count: int, nodes: Any, taps: float) -> Any:
     per_node = 6.0 + 0.045 * _SLOWDOWN * summands.dimension * taps
     per_point = _LATTICE_POINT[summands.dimension] * math.sqrt(_SLOWDOWN)
     return LATTICE_CALL + (summands.rows + count) * per_point + nodes * per_node
@@ -52,7 +53,8 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
         depth, from_nearest = 2 * (3 - math.log(max(rtol, 1e-16))), True
     else:
         depth, from_nearest = summands.dimension / 4 if summands.form == CUBE else 1.0, False
-    shares = _shares_in_reach(probed, rows, 1 / summands.widths, depth, from_nearest)
+    sharpness = _scatter(summands.sharpness[None], _PROBED_ROWS)[0]
+    shares = _shares_in_reach(probed, rows, 1 / summands.widths, sharpness, depth, from_nearest)
     # Whole leaves are visited, and by whole packets, which must first be formed.
     visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
     return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
@@ -68,7 +70,12 @@ def _scatter(points: Floats, most: int) -> Floats:
 
 @compiled
 def _shares_in_reach(
-    queries: Floats, rows: Floats, factors: Floats, depth: float, from_nearest: bool
+    queries: Floats,
+    rows: Floats,
+    factors: Floats,
+    sharpness: Floats,
+    depth: float,
+    from_nearest: bool,
 ) -> Floats:
     shares, squares = np.empty(queries.shape[1]), np.empty(rows.shape[1])
     for query in range(len(shares)):
@@ -77,6 +84,8 @@ def _shares_in_reach(
             for row in range(len(squares)):
                 offset = (rows[axis, row] - centre) * factor
                 squares[row] = offset * offset + (squares[row] if axis else 0.0)
+        for row in range(len(sharpness)):
+            squares[row] *= sharpness[row]
         # Non-negative floats sort as their bits do, and an integer minimum vectorises.
         nearest, count = to_bits(math.inf), 0
         for row in range(len(squares)):

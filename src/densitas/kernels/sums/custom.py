@@ -32,15 +32,16 @@ def custom_sum(summands: Summands, queries: Floats, own: Integers | None) -> Flo
         chosen = order[start:stop]
         block = queries[:, chosen].T
         gaps = np.maximum(np.maximum(lows - block.max(axis=0), block.min(axis=0) - highs), 0.0)
-        near = np.hypot.reduce(gaps / widths, axis=1) <= kernel.support
+        near = np.hypot.reduce(gaps / widths, axis=1) <= kernel.support * summands.widest
         sizes = (stops - starts)[near]
         positions = np.arange(sizes.sum()) + np.repeat(stops[near] - np.cumsum(sizes), sizes)
         step = _ROWS_PER_BLOCK * _QUERIES_PER_BLOCK // len(chosen)
         for first in range(0, len(positions), step):
             part = positions[first : first + step]
             radii = cdist(block, tree.points[:, part].T, **stretch)
-            heights = kernel(np.divide(radii, widths[0], out=radii))
             rows = tree.order[part]
+            radii /= widths[0] * (1.0 if summands.factors is None else summands.factors[rows])
+            heights = kernel(radii)
             if own is not None:
                 heights = np.where(own[chosen, None] == rows, 0.0, heights)
             sums[chosen] += np.einsum("qr,r->q", heights, masses[rows])

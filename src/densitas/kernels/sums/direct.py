@@ -23,14 +23,13 @@ from densitas._compute.vectors import (
     store,
     sum_lanes,
 )
-from densitas.kernels.sums.summands import Summands
+from densitas.kernels.sums.summands import NO_ROWS, Summands
 from densitas.kernels.sums.terms import NO_TERM, Ruler, cost, decays, height, log_of_sum, separate
 
 _WIDTH = 4 * LANES
 _VALUES_PER_BLOCK = 2048
 _WORK_PER_TASK = 2**23
 _FEWEST_QUERIES_PER_TASK = 16
-NO_ROWS = np.empty(0, np.int64)
 
 
 def direct_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
@@ -40,7 +39,7 @@ def direct_sum(summands: Summands, queries: Floats, rtol: float, own: Integers |
     pairs_per_task = _WORK_PER_TASK // (summands.dimension + 8)
 
     def part(row_span: tuple[int, int], start: int, stop: int) -> Floats:
-        arrays = summands.coordinates, summands.loads, queries, own
+        arrays = summands.coordinates, summands.loads, summands.sharpness, queries, own
         return add_up(*arrays, *summands.ruler, *row_span, start, stop)
 
     if rows * count <= pairs_per_task:
@@ -58,6 +57,7 @@ def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., Fl
     def add_up(
         coordinates: Floats,
         loads: Floats,
+        sharpness: Floats,
         queries: Floats,
         own: Integers,
         edge: float,
@@ -75,8 +75,8 @@ def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., Fl
         ruler, dimension, count = Ruler(edge, per_axis, coefficients), len(queries), end - first
         variant = form, weighted_axes, rough
         capacity = (_VALUES_PER_BLOCK // (dimension + 2) // _WIDTH + 1) * _WIDTH
-        # The block's columns, then its loads, then room for one query's costs.
-        block = aligned_empty((dimension + 2) * capacity)
+        # The block's columns, then its loads, room for one query's costs, and its sharpness.
+        block = aligned_empty((dimension + 3) * capacity)
         totals, shifts = np.empty(count), np.empty(count)
         for query in range(count):
             totals[query], shifts[query] = 0.0, NO_TERM
@@ -84,12 +84,14 @@ def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., Fl
             size = min(capacity, end_row - start)
             padded = (size + _WIDTH - 1) // _WIDTH * _WIDTH
             _fill_block(form, block, padded, coordinates, loads, start, size)
+            for row in range(padded if len(sharpness) else 0):
+                block[(dimension + 2) * padded + row] = sharpness[start + min(row, size - 1)]
             for query in range(count):
                 # A row is left out by moving it to infinity for this one query.
                 left_out = own[first + query] - start if len(own) else -1
                 if 0 <= left_out < size:
                     block[left_out] = math.inf
-                pairing = block, padded, queries, first + query, ruler
+                pairing = block, padded, queries, first + query, ruler, len(sharpness) > 0
                 if decays(form):
                     so_far = totals[query], shifts[query]
                     totals[query], shifts[query] = _add_decaying(
@@ -107,7 +109,7 @@ def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., Fl
 
 
 _Variant = tuple[int, bool, bool]
-_Pairing = tuple[Floats, int, Floats, int, Ruler]
+_Pairing = tuple[Floats, int, Floats, int, Ruler, bool]
 
 
 @inlined
@@ -128,7 +130,7 @@ def _fill_block(
 
 @inlined
 def _separations_and_loads(variant: _Variant, pairing: _Pairing, row: int) -> tuple[Vector, Vector]:
-    block, padded, queries, query, ruler = pairing
+    block, padded, queries, query, ruler, is_adaptive = pairing
     dimension, count = queries.shape
     separation = splat(0.0, _WIDTH)
     for axis in range(dimension):
@@ -136,6 +138,8 @@ def _separations_and_loads(variant: _Variant, pairing: _Pairing, row: int) -> tu
         separation = separate(
             variant[0], variant[1], separation, offset, peek(ruler.per_axis, axis)
         )
+    if is_adaptive:
+        separation *= load(block, (dimension + 2) * padded + row, _WIDTH)
     return separation, load(block, dimension * padded + row, _WIDTH)
 
 
@@ -143,7 +147,7 @@ def _separations_and_loads(variant: _Variant, pairing: _Pairing, row: int) -> tu
 def _add_decaying(
     variant: _Variant, pairing: _Pairing, total: float, shift: float
 ) -> tuple[float, float]:
-    block, padded, queries, _, ruler = pairing
+    block, padded, queries, _, ruler, _ = pairing
     costs = (len(queries) + 1) * padded
     lowest = splat(shift, _WIDTH)
     for row in range(0, padded, _WIDTH):

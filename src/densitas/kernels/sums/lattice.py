@@ -5,17 +5,16 @@ only if the bound is within the tolerance.
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, parallel_map
 from densitas.kernels.sums.convolve import convolve_axis
-from densitas.kernels.sums.direct import NO_ROWS
 from densitas.kernels.sums.mesh import Mesh, Points, mover, sort_into_slabs
-from densitas.kernels.sums.stencil import ORDER, Stencil, make_stencil
-from densitas.kernels.sums.summands import Summands
+from densitas.kernels.sums.stencil import ORDER, Stencil, block_bits, make_stencil
+from densitas.kernels.sums.summands import NO_ROWS, NO_VALUES, Summands
 
 # Past this many nodes, sorting the rows costs less than the cache misses that it saves. Queries
 # only read, and gain from it on a lattice four times as large.
@@ -25,6 +24,12 @@ _MOST_COPIES = 8
 _EPSILON = 2.0**-52
 # Above anything that underflow can lose.
 _UNDERFLOW = 1e-290
+# A B-spline is this combination of nine that are half as wide.
+_TWO_SCALES = np.array([math.comb(ORDER, k) / 2 ** (ORDER - 1) for k in range(ORDER + 1)])
+
+# The error of S may be `rtol` times this, if that is more than S: "peak" for the largest S among
+# the queries, or the logarithm of a value for each.
+Floors: TypeAlias = Floats | Literal["peak"] | None
 
 
 class Window(NamedTuple):
@@ -36,11 +41,32 @@ class Window(NamedTuple):
     reach: float  # bandwidths beyond which a row counts as error
 
 
-def lattice_box(summands: Summands, window: Window) -> tuple[Floats, Floats]:
+class _Field(NamedTuple):
+    """A sum of kernels as a spline, with a bound on its error in each block."""
+
+    mesh: Mesh
+    nodes: Floats
+    block_errors: Floats
+
+
+def octaves(summands: Summands) -> list[list[Summands]]:
+    """The levels of bandwidth by powers of two. Each octave's lattice is half as fine again."""
+    numbers = [math.frexp(level.widths[0] / summands.widths[0])[1] - 1 for level in summands.levels]
+    pairs = list(zip(numbers, summands.levels, strict=True))
+    return [[level for n, level in pairs if n == number] for number in range(max(numbers) + 1)]
+
+
+def lattice_box(levels: list[Summands], window: Window) -> tuple[Floats, Floats]:
     """The window, widened to hold every row within reach. Leading axes are separate windows."""
-    margin = window.reach * summands.widths
-    low = np.clip(summands.box[0], np.nextafter(window.low - margin, -math.inf), window.low)
-    high = np.clip(summands.box[1], window.high, np.nextafter(window.high + margin, math.inf))
+    low, high = window.low, window.high
+    for level in levels:
+        margin = window.reach * level.widths
+        low = np.minimum(
+            low, np.maximum(level.box[0], np.nextafter(window.low - margin, -math.inf))
+        )
+        high = np.maximum(
+            high, np.minimum(level.box[1], np.nextafter(window.high + margin, math.inf))
+        )
     return low, high
 
 
@@ -50,37 +76,25 @@ def lattice_sum(
     rtol: float,
     own: Integers | None,
     window: Window,
-    *,
-    of_peak: bool = False,
+    floors: Floors = None,
 ) -> Floats:
-    """ln S, or NaN where a query is outside the window or its bound is too large.
-
-    With `of_peak`, the error of S is held to `rtol` times the largest S instead of its own.
-    """
-    stencil = make_stencil(window.fineness, window.reach)
-    low, high = lattice_box(summands, window)
-    cells_per_unit = window.fineness / summands.widths
-    last_cell = ((high - low) * cells_per_unit).astype(np.int64)
-    blocks = (last_cell >> stencil.block_bits) + 1
-    mesh = Mesh(low, cells_per_unit, last_cell + ORDER, blocks, stencil.block_bits)
-
-    rows = Points(summands.coordinates, low, high)
-    lattice, block_masses = _spread(mesh, rows, summands)
-    for axis in range(summands.dimension):
-        convolve_axis(lattice, stencil.taps, axis)
-    # Rounding moves a point by a few ulps of the lattice's length, on a slope of reach / fineness.
-    rounding = _EPSILON * (4 * last_cell.max() * window.reach / window.fineness + len(stencil.taps))
-    block_errors = _bound_errors(block_masses, stencil, rounding)
+    """ln S, or NaN where a query is outside the window or its bound is too large."""
+    field = None
+    for number, levels in reversed(list(enumerate(octaves(summands)))):
+        field = _octave_field(levels, window, summands.widths * 2.0**number, field)
+    assert field is not None
+    block_errors = field.block_errors
     block_errors += summands.total * math.exp(-(window.reach**2) / 2) + _UNDERFLOW
-
-    sums, errors = _gather(mesh, Points(queries, window.low, window.high), lattice, block_errors)
-    if own is not None:
-        sums -= 1.0 if summands.masses is None else summands.masses[own]
-    peak = np.max(sums - errors, initial=0.0) if of_peak else 0.0
+    targets = Points(queries, window.low, window.high)
+    sums, errors = _gather(field.mesh, targets, field.nodes, block_errors)
+    peak = np.max(sums - errors, initial=0.0) if isinstance(floors, str) else 0.0
 
     def accept(start: int, stop: int) -> None:
         part = sums[start:stop]
-        rejected = errors[start:stop] * (1 + 1 / rtol) > np.maximum(part, peak)
+        if own is not None:
+            part -= _own_terms(summands, queries, own, slice(start, stop))
+        floor = np.exp(floors[start:stop]) if isinstance(floors, np.ndarray) else peak
+        rejected = errors[start:stop] * (1 + 1 / rtol) > np.maximum(part, floor)
         with np.errstate(divide="ignore"):
             np.log(np.maximum(part, 0.0, out=part), out=part)
         part[rejected] = math.nan
@@ -89,10 +103,76 @@ def lattice_sum(
     return sums
 
 
+def _own_terms(summands: Summands, queries: Floats, own: Integers, part: slice) -> Floats | float:
+    rows = own[part]
+    masses = 1.0 if summands.masses is None else summands.masses[rows]
+    if queries is summands.coordinates:
+        return masses
+    with np.errstate(over="ignore"):
+        offsets = (queries[:, part] - summands.coordinates[:, rows]) / summands.widths[:, None]
+        offsets /= 1.0 if summands.factors is None else summands.factors[rows]
+        return masses * np.exp(-0.5 * (offsets * offsets).sum(axis=0)) * (rows >= 0)
+
+
+def _octave_field(
+    levels: list[Summands], window: Window, widths: Floats, coarser: _Field | None
+) -> _Field:
+    """The sum of these levels and of every wider one, on a lattice that suits `widths`."""
+    low, high = lattice_box(levels, window)
+    bits, cells_per_unit = block_bits(window.fineness), window.fineness / widths
+    shift = np.ceil((window.low - low) * cells_per_unit / 2**bits) * 2**bits
+    # One cell more, in case a fused multiply-add rounds the last row up.
+    last_cell = ((high - window.low) * cells_per_unit + shift).astype(np.int64) + 1
+    mesh = Mesh(window.low, cells_per_unit, shift, last_cell + ORDER, (last_cell >> bits) + 1, bits)
+    field = None if coarser is None else _refine(coarser, mesh, window)
+    for level in levels:
+        fineness = round(window.fineness * level.widths[0] / widths[0], 14)
+        stencil = make_stencil(fineness, window.reach, bits)
+        nodes, block_masses = _spread(mesh, Points(level.coordinates, low, high), level)
+        for axis in range(nodes.ndim):
+            convolve_axis(nodes, stencil.taps, axis)
+        # Rounding moves a point by ulps of the lattice's length, on a slope of reach/fineness.
+        rounding = _EPSILON * (
+            4 * last_cell.max() * window.reach / fineness + 2 * len(stencil.taps)
+        )
+        block_errors = _bound_errors(block_masses, stencil, rounding)
+        if field is not None:
+            nodes += field.nodes
+            block_errors += field.block_errors
+        field = _Field(mesh, nodes, block_errors)
+    assert field is not None
+    return field
+
+
+def _refine(coarse: _Field, mesh: Mesh, window: Window) -> _Field:
+    """The same function within the window, on a mesh twice as fine. For splines this is exact."""
+    cells = ((window.high - window.low) * mesh.cells_per_unit).astype(np.int64) + 2
+    bits = mesh.block_bits
+    starts, targets = coarse.mesh.shift.astype(np.int64), mesh.shift.astype(np.int64)
+    cells = np.minimum(cells, mesh.nodes - (ORDER - 1) - targets)
+
+    def box(firsts: Integers, lengths: Integers) -> tuple[slice, ...]:
+        return tuple(map(slice, firsts, firsts + lengths))
+
+    values = coarse.nodes[box(starts, (cells - 1) // 2 + ORDER)]
+    for axis, count in enumerate(cells):
+        # Coarse node n is centred on fine node 2n − 3.
+        before = (slice(None),) * axis
+        doubled = np.zeros([2 * n if a == axis else n for a, n in enumerate(values.shape)])
+        doubled[(*before, slice(0, None, 2))] = values
+        values = convolve_axis(doubled, _TWO_SCALES, axis)[(*before, slice(3, count + ORDER + 2))]
+    blocks = ((cells - 1) >> bits) + 1
+    parents = (first + np.arange(n) // 2 for first, n in zip(starts >> bits, blocks, strict=True))
+    fine = _Field(mesh, np.zeros(mesh.nodes), np.zeros(mesh.blocks))
+    fine.nodes[box(targets, cells + ORDER - 1)] = values
+    fine.block_errors[box(targets >> bits, blocks)] = coarse.block_errors[np.ix_(*parents)]
+    return fine
+
+
 def _spread(mesh: Mesh, rows: Points, summands: Summands) -> tuple[Floats, Floats]:
     """Threads never share a node: small lattices are copied, and large ones cut into slabs."""
     spread, count, nodes = mover(summands.dimension).spread, summands.rows, mesh.nodes.prod()
-    masses = np.empty(0) if summands.masses is None else summands.masses
+    masses = NO_VALUES if summands.masses is None else summands.masses
 
     def on_a_copy(start: int, stop: int) -> tuple[Floats, Floats]:
         arrays = np.zeros(mesh.nodes), np.zeros(mesh.blocks)

@@ -31,10 +31,11 @@ _SLAB_BITS = 3
 
 
 class Mesh(NamedTuple):
-    """Cell j of an axis is origin + [j, j + 1) / cells_per_unit. It touches nodes j to j + 7."""
+    """A point x is in cell j = ⌊(x − origin)·cells_per_unit + shift⌋, with nodes j to j + 7."""
 
     origin: Floats
     cells_per_unit: Floats
+    shift: Floats  # whole blocks, so that meshes with one origin nest exactly
     nodes: Integers  # the shape of the lattice
     blocks: Integers  # the shape of the coarser array on which errors are bounded
     block_bits: int
@@ -135,7 +136,7 @@ def _place(mesh: Mesh, points: Points, point: int, axis: int) -> tuple[float, bo
     value = peek(points.coordinates, axis * points.coordinates.shape[1] + point)
     inside = (value >= peek(points.low, axis)) & (value <= peek(points.high, axis))
     place = (value - peek(mesh.origin, axis)) * peek(mesh.cells_per_unit, axis)
-    return select(inside, place, 0.0), inside
+    return select(inside, place + peek(mesh.shift, axis), 0.0), inside
 
 
 @inlined
@@ -190,7 +191,7 @@ def sort_into_slabs(mesh: Mesh, points: Points) -> tuple[Integers, Integers]:
     count = points.coordinates.shape[1]
     slabs = (int(mesh.nodes[0]) >> _SLAB_BITS) + 1
     per_slab = (int(mesh.nodes[1]) >> _SLAB_BITS) + 1 if len(mesh.nodes) > 2 else 1
-    keys, outside = np.empty(count, np.int32), slabs * per_slab
+    keys, outside = np.empty(count, np.int64), slabs * per_slab
 
     def tally(start: int, stop: int) -> Integers:
         counts = np.zeros(outside + 1, np.int64)

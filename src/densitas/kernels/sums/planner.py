@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
-from densitas.kernels.shapes import CUSTOM
+from densitas.kernels.profile import ProfileKernel
+from densitas.kernels.shapes import CUSTOM, Kernel
 from densitas.kernels.sums import costs
 from densitas.kernels.sums.custom import custom_sum
 from densitas.kernels.sums.direct import direct_sum
-from densitas.kernels.sums.lattice import lattice_sum
+from densitas.kernels.sums.lattice import Floors, lattice_sum
 from densitas.kernels.sums.outskirts import STRAGGLERS, Sum, outskirts_sum
 from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.tree import tree_sum
@@ -17,6 +18,7 @@ from densitas.kernels.sums.windows import choose_window, lattice_may_pay
 
 # Queries that one lattice cannot vouch for are offered to these finer ones, which see farther out.
 _REFINEMENTS = (1, 3, 9)
+_FEW = 100
 
 
 def log_sum(
@@ -24,27 +26,38 @@ def log_sum(
     queries: Floats,
     rtol: float,
     own: Integers | None = None,
-    *,
-    of_peak: bool = False,
+    floors: Floors = None,
 ) -> Floats:
-    """ln S at D × M queries, to within `rtol`; with `of_peak`, S to `rtol` of its largest value."""
+    """ln S at D × M queries, to within `rtol`."""
     if summands.form == CUSTOM:
         return custom_sum(summands, queries, own)
     if rtol == 0 or not lattice_may_pay(summands, queries.shape[1]):
         return _sum_pairs(summands, queries, rtol, own)
 
-    progress, windows = _Progress(summands, queries, rtol, own), []
+    progress, first = _Progress(summands, queries, rtol, own), None
     for refinement in _REFINEMENTS:
         untried = progress.pending
-        while window := choose_window(summands, progress.at(untried), rtol, refinement, of_peak):
-            windows.append(window)
-            missed = progress.offer(partial(lattice_sum, window=window, of_peak=of_peak), untried)
+        while window := choose_window(
+            summands, progress.at(untried), rtol, refinement, floors is not None
+        ):
+            some = (
+                floors[untried]
+                if isinstance(floors, np.ndarray) and untried is not None
+                else floors
+            )
+            missed = progress.offer(partial(lattice_sum, window=window, floors=some), untried)
+            if first is None and 2 * STRAGGLERS < len(missed) < summands.rows / _FEW:
+                # So few are cheap in the outskirts' tree, which the prices of windows leave out.
+                missed = progress.offer(
+                    partial(outskirts_sum, window=window, add_up=_sum_pairs), missed
+                )
+            first = first or window
             points = progress.at(missed).T
             untried = missed[((points < window.low) | (points > window.high)).any(axis=1)]
-    if windows and progress.at(progress.pending).shape[1] > 2 * STRAGGLERS:
-        progress.offer(
-            partial(outskirts_sum, window=windows[0], add_up=_sum_pairs), progress.pending
-        )
+    if first and progress.at(progress.pending).shape[1] >= max(
+        summands.rows / _FEW, 2 * STRAGGLERS
+    ):
+        progress.offer(partial(outskirts_sum, window=first, add_up=_sum_pairs), progress.pending)
     if progress.pending is None or len(progress.pending):
         progress.offer(_sum_pairs, progress.pending)
     return progress.logs
@@ -87,3 +100,11 @@ def _sum_pairs(summands: Summands, queries: Floats, rtol: float, own: Integers |
     if 0.15 * direct < tree < direct:
         tree = build + count * costs.probe_walks(summands, queries, rtol)[1].mean()
     return (tree_sum if tree < direct else direct_sum)(summands, queries, rtol, own)
+
+
+def log_heights(kernel: Kernel, widths: Floats, offsets: Floats) -> Floats:
+    """ln k(offsets / widths) at D × M offsets: the sum over one row at the origin."""
+    if isinstance(kernel, ProfileKernel):
+        with np.errstate(divide="ignore"):
+            return np.log(kernel(np.hypot.reduce(offsets / widths[:, None], initial=0.0)))
+    return log_sum(Summands(np.zeros((len(widths), 1)), None, kernel, widths), offsets, 0.0)

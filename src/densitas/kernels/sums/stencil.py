@@ -30,7 +30,7 @@ _CHEBYSHEV_POINTS = 32
 
 
 class Stencil(NamedTuple):
-    """Symmetric filters. `taps` acts on nodes; the bounds act on blocks of 2^`block_bits` cells.
+    """Symmetric filters. `taps` acts on nodes; the bounds act on blocks of cells.
 
     For a row and a query whose blocks are m apart, the stand-in is within `errors[m]` of the
     Gaussian, and both are at most `ceilings[m]`. Farther apart, the stand-in is zero.
@@ -39,16 +39,14 @@ class Stencil(NamedTuple):
     taps: Floats
     errors: Floats
     ceilings: Floats
-    block_bits: int
 
 
-@lru_cache(maxsize=64)
-def make_stencil(fineness: float, reach: float) -> Stencil:
-    """The filters for a Gaussian that is followed out to `reach` bandwidths."""
+@lru_cache(maxsize=256)
+def make_stencil(fineness: float, reach: float, bits: int) -> Stencil:
+    """Filters for a Gaussian followed out to `reach` bandwidths; a block is 2^bits cells."""
     taps = _taps(fineness, math.ceil(reach * fineness) + 1)
     errors, ceilings = certify(taps, fineness)
-    bits = block_bits(fineness)
-    return Stencil(taps, _by_block(errors, 2**bits), _by_block(ceilings, 2**bits), bits)
+    return Stencil(taps, _by_block(errors, 2**bits), _by_block(ceilings, 2**bits))
 
 
 def block_bits(fineness: float) -> int:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR
 from densitas._compute.pool import map_ranges
 from densitas.kernels.shapes import Kernel
@@ -12,7 +12,11 @@ from densitas.kernels.sums.terms import decays, make_ruler
 from densitas.neighbors.tree import Tree, build_tree
 
 LEAF_SIZE = 64
+NO_VALUES = np.empty(0)
+NO_ROWS = np.empty(0, np.int64)
 _POINTS_PER_TASK = 2**18
+_MOST_LEVELS = 48
+_MOST_OCTAVES = 12
 
 
 def bounding_box(points: Floats) -> tuple[Floats, Floats]:
@@ -26,26 +30,37 @@ def bounding_box(points: Floats) -> tuple[Floats, Floats]:
 
 
 class Summands:
-    """S(q) = Σ masses[n] · k((q − coordinates[:, n]) / widths), with what its sums derive from it.
+    """S(q) = Σ masses[n] · k((q − coordinates[:, n]) / (widths · factors[n])), factors ≥ 1.
 
     Every way to sum takes `(summands, queries, rtol, own)` and returns ln S to within `rtol`.
-    `queries` is D × M. `own`, if not None, is the row that each query leaves out.
+    `queries` is D × M. `own`, if not None, is the row that each query leaves out, or −1.
     """
 
     def __init__(
-        self, coordinates: Floats, masses: Floats | None, kernel: Kernel, widths: Floats
+        self,
+        coordinates: Floats,
+        masses: Floats | None,
+        kernel: Kernel,
+        widths: Floats,
+        factors: Floats | None = None,
     ) -> None:
         self.coordinates = coordinates
         self.dimension, self.rows = coordinates.shape
-        self.masses, self.kernel, self.widths = masses, kernel, widths
+        self.masses, self.kernel, self.widths, self.factors = masses, kernel, widths, factors
         self.total = float(self.rows if masses is None else masses.sum())
+        self.widest = 1.0 if factors is None else float(factors.max())
         self.form = kernel.form
-        self.ruler, self.weighted_axes = make_ruler(kernel, widths)
+        self.ruler, self.weighted_axes = make_ruler(kernel, widths, adaptive=factors is not None)
 
     @cached_property
     def loads(self) -> Floats:
         """The masses as sums use them. Empty stands for a mass of 1 in every row."""
-        return np.empty(0) if self.masses is None else self.as_loads(self.masses)
+        return NO_VALUES if self.masses is None else self.as_loads(self.masses)
+
+    @cached_property
+    def sharpness(self) -> Floats:
+        """What each row's separations are multiplied by. Empty stands for 1."""
+        return NO_VALUES if self.factors is None else self.factors**-2.0
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
@@ -54,6 +69,27 @@ class Summands:
     @cached_property
     def tree(self) -> Tree:
         return build_tree(self.coordinates, LEAF_SIZE)
+
+    @property
+    def levels(self) -> "list[Summands]":
+        """The rows grouped by factor, each group with its own widths. Empty if there are many."""
+        return [self] if self.factors is None else self._groups
+
+    @cached_property
+    def _groups(self) -> "list[Summands]":
+        assert self.factors is not None
+        distinct = np.unique(self.factors)
+        if len(distinct) > _MOST_LEVELS or self.widest >= 2**_MOST_OCTAVES:
+            return []
+        ranks = np.searchsorted(distinct, self.factors).astype(np.uint8)
+        groups = np.split(np.argsort(ranks, kind="stable"), np.cumsum(np.bincount(ranks))[:-1])
+        return [self.subset(*pair) for pair in zip(groups, distinct, strict=True)]
+
+    def subset(self, rows: Integers, shared_factor: float | None = None) -> "Summands":
+        masses = None if self.masses is None else self.masses[rows]
+        factors = None if self.factors is None or shared_factor else self.factors[rows]
+        widths = self.widths * (shared_factor or 1.0)
+        return Summands(self.coordinates.take(rows, axis=1), masses, self.kernel, widths, factors)
 
     def as_loads(self, masses: Floats) -> Floats:
         """Masses for a compact kernel, penalties for a decaying one."""

@@ -23,13 +23,16 @@ class Ruler(NamedTuple):
     """Turns coordinate differences into a separation, which is `edge` at one bandwidth."""
 
     edge: float
-    per_axis: Floats  # 1/h² where bandwidths differ by axis; for the cube, h/2
-    coefficients: Floats  # of a DOME, highest power first, without the constant term
+    per_axis: Floats  # 1/h² where bandwidths differ by axis; for the cube, h/2 or 4/h²
+    coefficients: Floats  # of a DOME, highest power first, then 1 for a further square root or 0
 
 
-def make_ruler(kernel: Kernel, widths: Floats) -> tuple[Ruler, bool]:
+def make_ruler(kernel: Kernel, widths: Floats, *, adaptive: bool) -> tuple[Ruler, bool]:
     """The ruler, and whether it must weigh the axes. A row exactly at the edge measures so."""
-    coefficients = np.array(kernel.coefficients[:0:-1])
+    coefficients = np.array([*kernel.coefficients[::-1], kernel.half_power], dtype=np.float64)
+    if kernel.form == CUBE and adaptive:
+        # Less exact at the faces, but a row's factor can scale it.
+        return Ruler(1.0 + 2.0**-50, 4 / widths**2, coefficients), True
     if kernel.form == CUBE:
         return Ruler(0.0, widths / 2, coefficients), False
     sizes = widths.tolist()
@@ -55,7 +58,8 @@ def is_flat(form: int) -> bool:
 def separate(form: int, weighted: bool, so_far: Vector, difference: Vector, axis: float) -> Vector:
     """The separation with one more axis. It never falls as |difference| grows, even in rounding."""
     if form == CUBE:
-        return maximum(so_far, absolute(difference) - axis)
+        excess = difference * axis * difference if weighted else absolute(difference) - axis
+        return maximum(so_far, excess)
     if weighted:
         return fma(difference * axis, difference, so_far)
     return fma(difference, difference, so_far)
@@ -73,7 +77,7 @@ def cost(form: int, ruler: Ruler, separation: Vector, penalty: Vector) -> Vector
 def within(form: int, ruler: Ruler, separation: Vector) -> Vector:
     """A compact kernel's support: the cube includes its faces, and a ball excludes its surface."""
     if form == CUBE:
-        return separation <= 0.0
+        return separation <= ruler.edge
     return separation < ruler.edge
 
 
@@ -86,10 +90,11 @@ def height(form: int, ruler: Ruler, separation: Vector) -> Vector:
         radius = sqrt(ruler.edge)
         return maximum(radius - sqrt(separation), 0.0) * (1 / radius)
     depth = maximum(ruler.edge - separation, 0.0) * (1 / ruler.edge)
-    value = depth * peek(ruler.coefficients, 0)
-    for position in range(1, len(ruler.coefficients)):
-        value = (value + peek(ruler.coefficients, position)) * depth
-    return value
+    last = len(ruler.coefficients) - 1
+    value = fma(depth, peek(ruler.coefficients, 0), peek(ruler.coefficients, 1))
+    for position in range(2, last):
+        value = fma(value, depth, peek(ruler.coefficients, position))
+    return value * sqrt(depth) if peek(ruler.coefficients, last) else value
 
 
 @inlined

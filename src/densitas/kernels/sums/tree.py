@@ -31,8 +31,7 @@ from densitas._compute.vectors import (
     splat,
     store,
 )
-from densitas.kernels.sums.direct import NO_ROWS
-from densitas.kernels.sums.summands import LEAF_SIZE, Summands
+from densitas.kernels.sums.summands import LEAF_SIZE, NO_ROWS, NO_VALUES, Summands
 from densitas.kernels.sums.terms import (
     NO_TERM,
     Ruler,
@@ -59,6 +58,8 @@ class _Walk(NamedTuple):
     tree: Tree
     row_loads: Floats  # in the tree's order
     node_loads: Floats
+    row_sharpness: Floats  # empty unless bandwidths vary by row
+    node_sharpness: Floats
     ruler: Ruler
     budget: float
 
@@ -69,25 +70,26 @@ class _Packet(NamedTuple):
     terms: Floats  # room for one leaf's costs or separations
 
 
-_loads_of: WeakKeyDictionary[Summands, tuple[Floats, Floats]] = WeakKeyDictionary()
+_arranged: WeakKeyDictionary[Summands, tuple[Floats, Floats, Floats, Floats]] = WeakKeyDictionary()
 
 
 def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
     tree, rough = summands.tree, summands.allows_rough(rtol)
-    if summands not in _loads_of:
+    if summands not in _arranged:
         masses = np.ones(summands.rows) if summands.masses is None else summands.masses[tree.order]
-        node_masses = _node_masses(tree.nodes, masses)
-        _loads_of[summands] = summands.as_loads(masses), summands.as_loads(node_masses)
+        sharpness = NO_VALUES if summands.factors is None else summands.sharpness[tree.order]
+        node_masses, node_sharpness = _summarise_nodes(tree.nodes, masses, sharpness)
+        loads = summands.as_loads(masses), summands.as_loads(node_masses)
+        _arranged[summands] = *loads, sharpness, node_sharpness
     # Skipping a share b of the sum lowers its logarithm by less than b.
     budget = max(rtol - 1.01 * ROUGH_ERROR * rough, _ROUNDING)
-    walk = _Walk(tree, *_loads_of[summands], summands.ruler, budget)
-    if own is None:
-        order, positions = build_tree(queries, PACKET).order, NO_ROWS
-    else:
-        position_of = np.empty(summands.rows, np.int64)
+    walk = _Walk(tree, *_arranged[summands], summands.ruler, budget)
+    positions = NO_ROWS
+    if own is not None:
+        position_of = np.full(summands.rows + 1, -1)
         position_of[tree.order] = np.arange(summands.rows)
         positions = position_of[own]
-        order = np.argsort(positions)
+    order = tree.order if queries is summands.coordinates else build_tree(queries, PACKET).order
     add_up = _specialise(summands.form, summands.weighted_axes, rough)
     result = np.empty(len(order))
     most = _WORK_PER_TASK // (summands.rows * (summands.dimension + 8))
@@ -97,14 +99,23 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
 
 
 @compiled
-def _node_masses(nodes: Integers, masses: Floats) -> Floats:
-    totals = np.empty(len(nodes))
+def _summarise_nodes(nodes: Integers, masses: Floats, sharpness: Floats) -> tuple[Floats, Floats]:
+    """Each node's total mass, and the sharpness of its widest kernel."""
+    totals, least = np.empty(len(nodes)), np.empty(len(nodes))
     for node in range(len(nodes) - 1, -1, -1):
-        total = totals[node + 1] + totals[node + nodes[node, JUMP]] if nodes[node, JUMP] else 0.0
-        for position in range(nodes[node, START], 0 if nodes[node, JUMP] else nodes[node, STOP]):
+        first, second = node + 1, node + nodes[node, JUMP]
+        if second > node:
+            totals[node], least[node] = (
+                totals[first] + totals[second],
+                min(least[first], least[second]),
+            )
+            continue
+        total, lowest = 0.0, 1.0
+        for position in range(nodes[node, START], nodes[node, STOP]):
             total += masses[position]
-        totals[node] = total
-    return totals
+            lowest = min(lowest, sharpness[position] if len(sharpness) else 1.0)
+        totals[node], least[node] = total, lowest
+    return totals, least
 
 
 @cache
@@ -146,15 +157,17 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
         node = waiting[depth]
         start, stop = peek(nodes, 4 * node + START), peek(nodes, 4 * node + STOP)
         nearest, is_point = _gap(variant, walk, packet, node)
+        nearest *= peek(walk.node_sharpness, node)
         node_load = peek(walk.node_loads, node)
         holds_own = lane_bits((own >= start) & (own < stop)) != 0
+        rows_differ = holds_own or len(walk.row_sharpness) > 0
         if decays(form):
             lowest = cost(form, walk.ruler, nearest, node_load)
             bound = add_exp2(splat(0.0, PACKET), minimum(shift - lowest, 1000.0), True) * 1.001
             if lane_bits(bound > (total * walk.budget - skipped) * _SHARE) == 0:
                 skipped += bound
                 continue
-            if is_point and not holds_own:
+            if is_point and not rows_differ:
                 total, skipped, shift = _lower_shift(total, skipped, shift, lowest)
                 total += exp2(shift - lowest)
                 continue
@@ -165,7 +178,7 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
             is_level = is_point
             if is_flat(form):
                 is_level = _covered(variant, walk, packet, node) == reached
-            if is_level and not holds_own:
+            if is_level and not rows_differ:
                 total = fma(height(form, walk.ruler, nearest), node_load, total)
                 continue
         jump = peek(nodes, 4 * node + JUMP)
@@ -274,6 +287,8 @@ def _keep_term(
     holds_own: bool,
 ) -> Vector:
     """Rows past the leaf's end, and a query's own row, count as infinitely far."""
+    if len(walk.row_sharpness):
+        term *= peek(walk.row_sharpness, min(row, span[1] - 1))
     if holds_own:
         term = select(load(packet.own, 0, PACKET) == row, math.inf, term)
     if decays(form):

@@ -7,7 +7,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.kernels.shapes import GAUSSIAN
 from densitas.kernels.sums import costs
-from densitas.kernels.sums.lattice import Window, lattice_box
+from densitas.kernels.sums.lattice import Window, lattice_box, octaves
 from densitas.kernels.sums.stencil import ORDER, block_bits
 from densitas.kernels.sums.summands import Summands, bounding_box
 
@@ -21,11 +21,13 @@ def lattice_may_pay(summands: Summands, count: int) -> bool:
     if summands.form != GAUSSIAN or summands.dimension > 3:
         return False
     direct = costs.direct_cost(summands, count)
-    return direct > costs.LATTICE_CALL and direct > costs.lattice_cost(summands, count, 0, 0)
+    if direct < costs.LATTICE_CALL or direct < costs.lattice_cost(summands, count, 0.0, 0):
+        return False
+    return bool(summands.levels)
 
 
 def choose_window(
-    summands: Summands, queries: Floats, rtol: float, refinement: int, of_peak: bool
+    summands: Summands, queries: Floats, rtol: float, refinement: int, has_floor: bool
 ) -> Window | None:
     """Of the boxes around the costliest query, the one whose lattice saves most, if any does."""
     count, dimension = queries.shape[1], summands.dimension
@@ -34,16 +36,16 @@ def choose_window(
     fineness = math.ceil(max(3.5 * unit, 2) * refinement * (2 if dimension == 1 else 1) * 2) / 2
     if fineness > _FINEST or not lattice_may_pay(summands, count):
         return None
-    horizon = 0.0 if of_peak else min(0.9 * fineness / unit, 30)
+    horizon = 0.0 if has_floor else min(0.9 * fineness / unit, 30)
     rarity = 2 * math.log(3 * summands.rows / min(rtol, 1))
     reach = math.ceil(2 * math.sqrt(horizon**2 + rarity)) / 2
     # A longer lattice would lose the tolerance to the rounding of positions, or not fit.
     longest = min(rtol * 2e13 / (reach * dimension), _MOST_VALUES / 8 / fineness)
 
     low, high = bounding_box(queries)
-    if not of_peak:
-        low = np.maximum(low, summands.box[0] - horizon * summands.widths)
-        high = np.minimum(high, summands.box[1] + horizon * summands.widths)
+    if not has_floor:
+        low = np.maximum(low, summands.box[0] - horizon * summands.widest * summands.widths)
+        high = np.minimum(high, summands.box[1] + horizon * summands.widest * summands.widths)
     probed, walks = costs.probe_walks(summands, queries, rtol)
     in_sight = ((low <= probed.T) & (high >= probed.T)).all(axis=1)
     if longest < 4 or not in_sight.any():
@@ -70,10 +72,16 @@ def choose_window(
 
 
 def _prices(summands: Summands, count: int, windows: Window) -> Floats:
-    low, high = lattice_box(summands, windows)
-    nodes = ((high - low) / summands.widths * windows.fineness + ORDER).prod(axis=1)
+    nodes, filtered = np.zeros((2, len(windows.low)))
+    for number, levels in enumerate(octaves(summands)):
+        low, high = lattice_box(levels, windows)
+        sizes = ((high - low) / summands.widths * (windows.fineness / 2**number) + ORDER).prod(
+            axis=1
+        )
+        nodes, filtered = np.maximum(nodes, sizes), filtered + sizes * len(levels)
     # The error bound takes three more arrays, of blocks.
     values = nodes * (1 + 3 / 2 ** (block_bits(windows.fineness) * summands.dimension))
+    values *= min(len(summands.levels), 3)
     fits = values <= _MOST_VALUES + (summands.rows + count) * summands.dimension
     taps = 2 * windows.reach * windows.fineness
-    return np.where(fits, costs.lattice_cost(summands, count, nodes, taps), math.inf)
+    return np.where(fits, costs.lattice_cost(summands, count, filtered, taps), math.inf)

@@ -1,0 +1,112 @@
+"""`kde`: from a user's arguments to a kernel estimate."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Data
+from densitas.core.checks import one_of, real_number
+from densitas.core.rows import read_rows
+from densitas.core.sample import read_sample
+from densitas.kernels.bandwidth import RULES, select_bandwidth
+from densitas.kernels.domain import FREE, REFLECT, UNDECIDED, read_domain, to_working
+from densitas.kernels.estimate import KernelEstimate
+from densitas.kernels.profile import ProfileKernel
+from densitas.kernels.scale import Bandwidth, read_bandwidth
+from densitas.kernels.shapes import CUBE, KERNELS, Kernel
+
+
+def kde(
+    X: Data,
+    bandwidth: Data = "auto",
+    *,
+    kernel: str | Kernel | Callable[[Any], Any] = "gaussian",
+    weights: Data = None,
+    counts: Data = None,
+    bounds: Data = None,
+    boundary: Data = "auto",
+    period: Data = None,
+    adaptive: Data = False,
+    rtol: float = 1e-6,
+) -> KernelEstimate:
+    """Estimate the density of the rows of `X` as an average of kernels, one on each row.
+
+    Parameters
+    ----------
+    X : list, array, data frame or series
+        One point in each row. A flat array is one column.
+    bandwidth : str, number, vector or matrix
+        A rule: "auto", "scott", "silverman", "sj", "isj", "lscv", "loo" or "plugin". Or h in the
+        data's units, for all columns or for each: the Gaussian's standard deviation, a compact
+        kernel's radius, the Parzen cube's side. Or the matrix H, in squared units.
+    kernel : str or function
+        "gaussian", "parzen", "tophat", "epanechnikov", "linear", "cosine", "exponential",
+        "biweight", "triweight", or a non-negative function of an array of distances r ≥ 0.
+    weights : array, optional
+        Relative weights of the rows. Their scale does not matter.
+    counts : array, optional
+        How many times each row occurred.
+    bounds : (low, high), or a dict of them by column, optional
+        All the mass stays inside. None is an open side.
+    boundary : "auto", "reflect" or "transform", or a dict of them by column
+        How it is kept there. "transform" smooths the logarithm or logit, and that column's
+        bandwidth is in those units. "auto" chooses from the data, or reflects if h is given.
+    period : number, or a dict of them by column, optional
+        For hours, angles and other values that wrap round.
+    adaptive : bool, or one positive factor for each row
+        True widens the kernels where rows are sparse, by Abramson's square-root law.
+    rtol : float
+        The most that `logpdf` may differ from the exact sum, at any point. 0 is full precision.
+
+    Examples
+    --------
+    >>> import densitas as ds
+    >>> density = ds.kde([-1.0, 1.0], bandwidth=1.0)
+    >>> density.logpdf([0.0, 50.0]).round(4).tolist()
+    [-1.4189, -1202.1121]
+    >>> hours = ds.kde([23.0, 23.5, 0.5, 1.0], bandwidth=1.0, period=24)
+    >>> hours.pdf([23.9, 0.1]).round(4).tolist()
+    [0.2964, 0.2964]
+    """
+    shape = read_kernel(kernel)
+    rtol = real_number(rtol, "rtol", least=0.0)
+    sample = read_sample(X, weights, counts)
+    domain = read_domain(sample, bounds, period, boundary)
+    rule = one_of(bandwidth, "bandwidth", RULES) if isinstance(bandwidth, str) else None
+    if rule is None:
+        domain = tuple(s._replace(kind=REFLECT) if s.kind == UNDECIDED else s for s in domain)
+        rows, chosen = to_working(sample, domain), read_bandwidth(bandwidth, sample.dimension)
+    else:
+        if all(side.kind == FREE for side in domain):
+            rows, choice = sample, select_bandwidth(rule, sample)
+        else:
+            from densitas.kernels.edges import decide_boundaries, select_in_domain
+
+            domain = decide_boundaries(sample, domain)
+            rows = to_working(sample, domain)
+            choice = select_in_domain(rule, rows, domain)
+        scales = choice.scales * shape.equivalent_width(sample.dimension)
+        # A Parzen window lies along the axes.
+        chosen = Bandwidth(scales, None if shape.form == CUBE else choice.correlation)
+        rule = rule if rule == choice.method else f"{rule}: {choice.method}"
+
+    factors = None
+    if isinstance(adaptive, bool | np.bool_) and adaptive:
+        from densitas.kernels.adaptive import abramson
+
+        pilot = chosen._replace(scales=chosen.scales / shape.equivalent_width(sample.dimension))
+        factors, multiple = abramson(rows, pilot, domain, rescale=rule is not None)
+        chosen = chosen._replace(scales=chosen.scales * multiple)
+    elif not (adaptive is None or isinstance(adaptive, bool | np.bool_)):
+        from densitas.kernels.adaptive import read_factors
+
+        given = len(read_rows(X).values)
+        factors = read_factors(adaptive, given, sample.dimension, weights, counts)
+    return KernelEstimate((rows, chosen, shape, domain, factors), rtol, rule, sample.coordinates)
+
+
+def read_kernel(kernel: str | Kernel | Callable[[Any], Any]) -> Kernel:
+    if isinstance(kernel, str) or not (isinstance(kernel, Kernel) or callable(kernel)):
+        return KERNELS[one_of(kernel, "kernel", KERNELS)]
+    return kernel if isinstance(kernel, Kernel) else ProfileKernel(kernel)

@@ -1,0 +1,139 @@
+"""A kernel estimate on a grid: point values, or averages over cells too long for the kernel."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Floats, Integers
+from densitas.core.checks import check_size
+from densitas.core.grid import Grid, grid_points, grid_steps
+from densitas.kernels.domain import FREE, PERIODIC, TRANSFORM, Side
+from densitas.kernels.landmarks import points_near_rows
+from densitas.kernels.mixture import Mixture
+from densitas.kernels.shapes import GAUSSIAN
+
+# Of the 1e-3 of the peak that a grid may be off by. Averaging over cells gets as much again.
+_TOLERANCE = 3e-4
+_MOST_NODES = 2**27
+_NODES_PER_CALL = 2**21
+# A Gaussian is integrated in pieces of at most this many bandwidths.
+_PIECE = 3.0
+# Other kernels have kinks and jumps, and get as many nodes as this, in all, allows.
+_NODES_FOR_KINKS = 2**22
+
+
+class _Rule(NamedTuple):
+    """Along one axis: nodes in working coordinates, and their weights in their cells' averages."""
+
+    nodes: Floats
+    weights: Floats
+    cells: Integers
+
+
+def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Floats, ...]) -> Grid:
+    steps, widths = grid_steps(axes), mixture.narrowest.slice_widths()
+    if all(_longest_step(mixture, at, axis) <= widths[at] for at, axis in enumerate(axes)):
+        logs = logpdf(grid_points(axes), _TOLERANCE, "peak")
+        return Grid(axes, np.exp(logs).reshape([len(axis) for axis in axes]))
+    if len(axes) <= 2 and mixture.factors is None and all(s.kind == FREE for s in mixture.domain):
+        from densitas.kernels.cell_masses import cell_masses
+
+        masses = cell_masses(mixture.rows, mixture.bandwidth, mixture.kernel, axes)
+        return Grid(axes, masses / steps.prod(), averaged=True)
+    return Grid(axes, _average_by_quadrature(mixture, axes), averaged=True)
+
+
+def _cell_edges(side: Side, axis: Floats) -> Floats:
+    """A cell that straddles a bound is only its inner part, or the edge would show a dip."""
+    step = grid_steps((axis,))[0]
+    edges = np.r_[axis - step / 2, axis[-1] + step / 2]
+    return edges if side.kind == PERIODIC else np.clip(edges, side.low, side.high)
+
+
+def _longest_step(mixture: Mixture, at: int, axis: Floats) -> float:
+    """In working coordinates, and where there is mass."""
+    side = mixture.domain[at]
+    if side.kind != TRANSFORM:
+        return float(grid_steps((axis,))[0])
+    places = side.to_working(_cell_edges(side, axis))
+    margin = mixture.kernel.reach(len(mixture.domain), 1e-5) * mixture.widest[at]
+    ends = np.clip(places, mixture.rows.low[at] - margin, mixture.rows.high[at] + margin)
+    return float(np.diff(ends).max())
+
+
+def _average_by_quadrature(mixture: Mixture, axes: tuple[Floats, ...]) -> Floats:
+    rules = [_axis_rule(mixture, at, axis, len(axes)) for at, axis in enumerate(axes)]
+    averages, rest = (
+        np.zeros([len(axis) for axis in axes]),
+        math.prod(len(r.nodes) for r in rules[1:]),
+    )
+    advice = "Pass a smaller size or narrower limits, or take a marginal of one or two columns."
+    check_size(rest * len(rules[0].nodes), "Averaging over these cells", advice, limit=_MOST_NODES)
+    is_free = all(side.kind == FREE for side in mixture.domain)
+    step = _NODES_PER_CALL // max(rest, 1) + 1
+    for start in range(0, len(rules[0].nodes) if rest else 0, step):
+        slab = [_Rule._make(field[start : start + step] for field in rules[0]), *rules[1:]]
+        points = np.stack(np.meshgrid(*(rule.nodes for rule in slab), indexing="ij", copy=False))
+        logs = mixture.log_density(
+            points.reshape(len(axes), -1), _TOLERANCE / 10, "peak" if is_free else None
+        )
+        values, cells = np.exp(logs).reshape(points.shape[1:]), []
+        for at, rule in enumerate(slab):
+            firsts = np.flatnonzero(np.diff(rule.cells, prepend=-1))
+            weighted = values * rule.weights.reshape(-1, *[1] * (len(axes) - at - 1))
+            values = np.add.reduceat(weighted, firsts, axis=at)
+            cells.append(rule.cells[firsts])
+        averages[np.ix_(*cells)] += values
+    return averages
+
+
+def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule:
+    """Gauss–Legendre on the pieces of each cell that lie near a row. Empty space costs nothing."""
+    side = mixture.domain[at]
+    edges = _cell_edges(side, axis)
+    lengths = np.diff(edges)
+    edges = side.to_working(edges) if side.kind == TRANSFORM else edges
+
+    width, scale = mixture.narrowest.slice_widths()[at], mixture.narrowest.scales[at]
+    piece = _PIECE * max(width / scale, 1e-3) if mixture.kernel.form == GAUSSIAN else 0.5
+    radius = mixture.kernel.reach(dimension, 1e-5) / min(mixture.kernel.reach(1, 0.3), 1.0)
+    near = points_near_rows(mixture, at, piece, min(math.ceil(radius / piece), 4096))
+    if side.folds:
+        near = _folded_copies(mixture, at, near, edges)
+    cuts = np.unique(np.r_[near[(near > edges[0]) & (near < edges[-1])], edges[np.isfinite(edges)]])
+    starts, sizes = cuts[:-1], np.diff(cuts)
+    # Pieces between distant rows are longer than any that `points_near_rows` makes, and hold nothing.
+    places = np.searchsorted(near, starts + sizes / 2)
+    gaps = np.diff(near, prepend=-math.inf, append=math.inf)[places]
+    occupied = gaps <= 1.01 * piece * mixture.widest[at]
+    starts, sizes = starts[occupied], sizes[occupied]
+
+    if mixture.kernel.form == GAUSSIAN:
+        order = _order(min(sizes.max(initial=0.0) / width, _PIECE), _TOLERANCE / dimension)
+    else:
+        order = int(np.clip(_NODES_FOR_KINKS ** (1 / dimension) / max(len(starts), 1), 2, 256))
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    cells = np.searchsorted(edges, starts + sizes / 2, side="right") - 1
+    places = (starts[:, None] + sizes[:, None] * (nodes + 1) / 2).ravel()
+    shares = np.outer(sizes / lengths[cells] / 2, weights).ravel()
+    return _Rule(side.fold(places), shares, cells.repeat(order))
+
+
+def _folded_copies(mixture: Mixture, at: int, near: Floats, edges: Floats) -> Floats:
+    """The points, and where folding takes them, over the whole grid."""
+    side = mixture.domain[at]
+    folded = np.r_[side.fold(near), [edge for edge in side[1:] if math.isfinite(edge)]]
+    maps = side.images(edges[0] - side.cycle, edges[-1] + side.cycle)
+    return np.unique([folded, *(sign * folded + offset for sign, offset in maps)])
+
+
+def _order(length: float, error: float) -> int:
+    """The fewest nodes whose remainder on a piece of a unit Gaussian is within `error`."""
+    for n in range(1, 8):
+        # The n-node remainder times (2n − 1)!!, the Gaussian's largest derivative of order 2n.
+        remainder = (length**2 / 2) ** n * math.factorial(n) ** 3 / math.factorial(2 * n) ** 2
+        if remainder / (2 * n + 1) <= error / (1 + length / 2):
+            break
+    return n

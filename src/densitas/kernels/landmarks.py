@@ -1,0 +1,89 @@
+"""Where a kernel estimate has its mass and its detail, for those who integrate or draw it."""
+
+import math
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.core.subsample import thin
+from densitas.kernels.domain import PERIODIC, REFLECT, TRANSFORM
+from densitas.kernels.mixture import Mixture
+from densitas.kernels.shapes import CUBE, GAUSSIAN
+from densitas.kernels.sums.terms import decays
+
+_MOST_KINKED_ROWS = 2**11
+_MOST_COUNTED_CELLS = 2**22
+_MOST_STARTS = 512
+# The share of one kernel's mass that may lie outside a default grid.
+_TAIL = 0.01
+
+
+def extent(mixture: Mixture) -> Floats:
+    """A D × 2 box in the data's units that holds nearly all the mass."""
+    rows, ends = mixture.rows, []
+    # A transform turns a wide margin into a vast one.
+    radii = [
+        mixture.kernel.reach(rows.dimension, _TAIL) / (1 + (side.kind == TRANSFORM))
+        for side in mixture.domain
+    ]
+    for at, side in enumerate(mixture.domain):
+        margin = radii[at] * mixture.bandwidth.scales[at]
+        box = np.array([rows.low[at] - margin, rows.high[at] + margin])
+        if mixture.factors is not None:
+            margins = margin * np.minimum(mixture.factors, 1 if side.kind == TRANSFORM else 4)
+            box = np.array(
+                [(rows.coordinates[at] - margins).min(), (rows.coordinates[at] + margins).max()]
+            )
+        if side.kind == PERIODIC:
+            box = np.array(side[1:])
+        elif side.kind == REFLECT:
+            box = np.clip(np.sort(np.r_[box, side.fold(box)])[[0, -1]], side.low, side.high)
+        ends.append(side.from_working(box) if side.kind == TRANSFORM else box)
+    return np.array(ends)
+
+
+def resolution(mixture: Mixture) -> Floats:
+    """The narrowest kernel's width along each axis; in a transformed column, at the median row."""
+    widths = mixture.narrowest.slice_widths() * min(
+        mixture.kernel.reach(len(mixture.domain), 0.5), 1
+    )
+    for at, side in enumerate(mixture.domain):
+        if side.kind == TRANSFORM:
+            widths[at] *= np.exp(-side.log_slope(np.median(mixture.rows.coordinates[at])))
+    return widths
+
+
+def peak_starts(mixture: Mixture) -> Floats:
+    """Rows, in the data's units: every mode of a kernel estimate has some near it."""
+    pairs = zip(mixture.domain, thin(mixture.rows, _MOST_STARTS).coordinates, strict=True)
+    return np.stack([side.from_working(y) for side, y in pairs], axis=1)
+
+
+def knots(mixture: Mixture) -> Floats:
+    """In one column: points two bandwidths apart near the rows, and the kinks if they are few."""
+    (side,), x = mixture.domain, mixture.rows.coordinates[0]
+    points = [points_near_rows(mixture, 0, 2.0, 4)]
+    if mixture.kernel.form != GAUSSIAN and mixture.rows.rows <= _MOST_KINKED_ROWS:
+        radii = mixture.bandwidth.scales * (1.0 if mixture.factors is None else mixture.factors)
+        radii = radii / (2 if mixture.kernel.form == CUBE else 1)
+        points += [x] if decays(mixture.kernel.form) else [x - radii, x, x + radii]
+    edges = [edge for edge in side[1:] if side.folds and math.isfinite(edge)]
+    found = np.unique(np.r_[side.from_working(np.concatenate(points)), edges])
+    return found[np.isfinite(found) & (side.folds | ((found > side.low) & (found < side.high)))]
+
+
+def points_near_rows(mixture: Mixture, at: int, length: float, around: int) -> Floats:
+    """Points `length` local bandwidths apart, `around` of them to each side of every row."""
+    x, origin = mixture.rows.coordinates[at], mixture.rows.coordinates[at, 0]
+    unit = length * mixture.narrowest.scales[at] * min(mixture.kernel.reach(1, 0.3), 1.0)
+    factors, edges = mixture.sums.factors, []
+    octaves = None if factors is None else np.frexp(factors)[1] - 1
+    for octave in [0] if octaves is None else np.flatnonzero(np.bincount(octaves)):
+        step, spread = unit * 2.0**octave, around if octaves is None else 2 * around
+        cells = np.floor(((x if octaves is None else x[octaves == octave]) - origin) / step)
+        first = cells.min()
+        if cells.max() - first < _MOST_COUNTED_CELLS:
+            cells = first + np.flatnonzero(np.bincount((cells - first).astype(np.intp)))
+        near = np.unique(np.unique(cells)[:, None] + np.arange(-spread, spread + 2))
+        edges.append(origin + near * step)
+    return np.unique(np.concatenate(edges))
