@@ -1,6 +1,6 @@
 import os
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -11,6 +11,8 @@ settings.register_profile(
     deadline=None,
     database=None,
     max_examples=40,
+    # A failure is reported as found: shrinking would compile and sum for minutes.
+    phases=[Phase.explicit, Phase.generate],
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("densitas")

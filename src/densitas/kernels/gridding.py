@@ -104,7 +104,7 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule
         near = _folded_copies(mixture, at, near, edges)
     cuts = np.unique(np.r_[near[(near > edges[0]) & (near < edges[-1])], edges[np.isfinite(edges)]])
     starts, sizes = cuts[:-1], np.diff(cuts)
-    # Pieces between distant rows are longer than any that `points_near_rows` makes, and hold nothing.
+    # A gap longer than the spacing of those points lies between distant rows, and holds nothing.
     places = np.searchsorted(near, starts + sizes / 2)
     gaps = np.diff(near, prepend=-math.inf, append=math.inf)[places]
     occupied = gaps <= 1.01 * piece * mixture.widest[at]
