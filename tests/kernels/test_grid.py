@@ -36,6 +36,15 @@ def test_a_fine_grid_holds_point_values(kernel, bandwidth, size):
     assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
 
 
+@pytest.mark.parametrize("kernel", ["epanechnikov", "linear", "exponential", "tophat"])
+@pytest.mark.parametrize("decimals", [1, 15])
+def test_a_grid_of_many_rows_keeps_the_tolerance(kernel, decimals):
+    x = np.random.default_rng(0).normal(size=400_000).round(decimals)
+    density = ds.kde(x, 1.0, kernel=kernel)
+    grid = density.grid(101, limits=(-5, 5))
+    assert_near_peak(grid, density.pdf(grid.axes[0]))
+
+
 def test_a_grid_in_the_far_tail_is_held_to_its_own_peak():
     density = ds.kde(np.random.default_rng(0).normal(size=50_000), 0.5)
     grid = density.grid(2000, limits=(12, 14))

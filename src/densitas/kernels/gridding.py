@@ -9,10 +9,12 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas.core.checks import check_size
 from densitas.core.grid import Grid, grid_points, grid_steps
+from densitas.kernels.bandwidth.folding import fold
 from densitas.kernels.domain import FREE, PERIODIC, TRANSFORM, Side
 from densitas.kernels.landmarks import points_near_rows
 from densitas.kernels.mixture import Mixture
-from densitas.kernels.shapes import GAUSSIAN
+from densitas.kernels.shapes import CUSTOM, GAUSSIAN
+from densitas.kernels.sums.terms import is_flat
 
 # Of the 1e-3 of the peak that a grid may be off by. Averaging over cells gets as much again.
 _TOLERANCE = 3e-4
@@ -22,6 +24,8 @@ _NODES_PER_CALL = 2**21
 _PIECE = 3.0
 # Other kernels have kinks and jumps, and get as many nodes as this, in all, allows.
 _NODES_FOR_KINKS = 2**22
+_FEWEST_ROWS_TO_BIN = 2**17
+_BINS_PER_WIDTH = 1024
 
 
 class _Rule(NamedTuple):
@@ -34,15 +38,44 @@ class _Rule(NamedTuple):
 
 def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Floats, ...]) -> Grid:
     steps, widths = grid_steps(axes), mixture.narrowest.slice_widths()
+    is_plain = mixture.factors is None and all(side.kind == FREE for side in mixture.domain)
     if all(_longest_step(mixture, at, axis) <= widths[at] for at, axis in enumerate(axes)):
+        if is_plain and len(axes) == 1 and (values := _from_bins(mixture, axes[0])) is not None:
+            return Grid(axes, values)
         logs = logpdf(grid_points(axes), _TOLERANCE, "peak")
         return Grid(axes, np.exp(logs).reshape([len(axis) for axis in axes]))
-    if len(axes) <= 2 and mixture.factors is None and all(s.kind == FREE for s in mixture.domain):
+    if is_plain and len(axes) <= 2:
         from densitas.kernels.cell_masses import cell_masses
 
         masses = cell_masses(mixture.rows, mixture.bandwidth, mixture.kernel, axes)
         return Grid(axes, masses / steps.prod(), averaged=True)
     return Grid(axes, _average_by_quadrature(mixture, axes), averaged=True)
+
+
+def _from_bins(mixture: Mixture, axis: Floats) -> Floats | None:
+    """Point values with the rows merged in narrow bins, if that saves time and is accurate.
+
+    A bin errs only if it holds one of the kernel's three kinks or two jumps. The rest are smooth,
+    and err by the square of their width.
+    """
+    rows, form = mixture.rows, mixture.kernel.form
+    if form in (GAUSSIAN, CUSTOM) or rows.rows < _FEWEST_ROWS_TO_BIN:
+        return None
+    per_width = _BINS_PER_WIDTH * (8 if is_flat(form) else 1)
+    step = mixture.bandwidth.scales[0] / per_width
+    bins = (rows.high[0] - rows.low[0]) / step + 2
+    if bins > rows.rows / 4:
+        return None
+    masses, moved = fold(
+        rows.coordinates[0], rows.masses, rows.low[0], step, 2 ** int(bins).bit_length()
+    ).T
+    filled = np.flatnonzero(masses)
+    centres = rows.low + (filled + moved[filled] / masses[filled]) * step
+    merged = rows._replace(coordinates=centres[None], masses=masses[filled])
+    binned = Mixture(merged, mixture.bandwidth, mixture.kernel, mixture.domain)
+    values = np.exp(binned.log_density(axis[None], _TOLERANCE))
+    worst = masses.max() * (2 if is_flat(form) else 2 / per_width) / mixture.total
+    return values if worst <= 2 * _TOLERANCE * values.max() * math.exp(mixture.log_volume) else None
 
 
 def _cell_edges(side: Side, axis: Floats) -> Floats:
