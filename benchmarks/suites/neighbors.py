@@ -45,7 +45,8 @@ def tree_peers(X, Q):
     small = len(X) < 10_000
     return {
         "pykdtree": lambda: KDTree(X).query(Q, K),
-        "napf": lambda: napf.KDT(X, nthread=1 if small else -1).knn_search(Q, K),
+        # napf 0.1.0 corrupts its heap when it builds on several threads.
+        "napf": lambda: napf.KDT(X).knn_search(Q, K, nthread=1 if small else -1),
         "cKDTree": lambda: cKDTree(X, balanced_tree=False, compact_nodes=False).query(
             Q, K, workers=1 if small else -1
         ),

@@ -174,7 +174,8 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, BaseEstimator):
     def _threads(self) -> AbstractContextManager[None]:
         if self.n_jobs is None:
             return nullcontext()
-        return threads(max(thread_count() + 1 + self.n_jobs, 1) if self.n_jobs < 0 else self.n_jobs)
+        jobs = max(thread_count() + 1 + self.n_jobs, 1) if self.n_jobs < 0 else self.n_jobs
+        return threads(whole_number(jobs, "n_jobs", least=1))
 
     def _check(self, X: Data) -> Data:
         check_is_fitted(self, "kept_")

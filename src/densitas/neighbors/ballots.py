@@ -72,11 +72,21 @@ def cast_ballots(
         pairs, of_row = np.unique(points * classes + codes, return_inverse=True)
         at, codes = np.divmod(pairs, classes)
     masses = np.bincount(of_row, masses).astype(np.float64)
-    # The larger class first, then the one whose first point comes first: neither depends on names.
-    firsts = np.full(classes, -1)
-    _first_of_each_class(table, at, codes, firsts)
-    order = np.lexsort((*table[firsts].T[::-1], -np.bincount(codes, masses, classes)))
-    return _ballots(at, codes, masses, np.ones(classes), np.argsort(order)), of_row
+    ranks = _rank_classes(table, at, codes, masses, classes)
+    return _ballots(at, codes, masses, np.ones(classes), ranks), of_row
+
+
+def _rank_classes(
+    table: Table, points: Integers, codes: Integers, masses: Floats, classes: int
+) -> Integers:
+    """The larger class first, then the one whose points come first. Neither depends on names."""
+    firsts, totals = np.full(classes, -1), np.bincount(codes, masses, classes)
+    _first_of_each_class(table, points, codes, firsts)
+    lateness = np.zeros(classes)
+    if len(set(zip(firsts.tolist(), totals.tolist(), strict=True))) < classes:
+        places = np.argsort(np.lexsort(table.T[::-1]))
+        lateness += np.bincount(codes, masses * np.sqrt(places[points] + np.pi), classes)
+    return np.argsort(np.lexsort((lateness, *table[firsts].T[::-1], -totals)))
 
 
 def keep_ballots(ballots: Ballots, kept: Integers, one_each: bool) -> tuple[Ballots, Integers]:

@@ -15,12 +15,12 @@ _SAME_DISTANCE, _SAME_COORDINATE = 1e-9, 5e-16
 
 
 class Question(NamedTuple):
-    """With `widens`, a K-th neighbour that is a repeated row always widens the ball."""
+    """If `fewest_points` is not 0, a repeated K-th row always widens the ball, to that many."""
 
     table: Table
     contents: Floats  # (points, 3)
     k: int
-    widens: bool
+    fewest_points: int
     takes_root: bool
     own_points: Integers  # for each query, the point that it is left out of; or empty
     own_contents: Floats  # what that point holds without it
@@ -39,12 +39,13 @@ def measure_balls(
     for query in range(len(batch)):
         known, who = whole_shells(found, query, total), batch[query]
         rows = weight = squares = radius = 0.0
-        place, widening, done = 0, False, False
+        place, points, widening, done = 0, 0, False, False
         while place < known and not done:
             key = found.keys[query, place]
             distance = math.sqrt(key) if question.takes_root else key
             if widening and not (
-                distance <= radius * (1 + _SAME_DISTANCE)
+                points < question.fewest_points
+                or distance <= radius * (1 + _SAME_DISTANCE)
                 or _coincide(
                     question.table, found.points[query, place], found.points[query, place - 1]
                 )
@@ -58,10 +59,10 @@ def measure_balls(
                 more_rows, repeated = more_rows + copies, repeated or copies > 1
                 more_weight += _content(question, who, found.points[query, place], WEIGHT)
                 more_squares += _content(question, who, found.points[query, place], SQUARES)
-                place += 1
+                place, points = place + 1, points + (copies > 0)
             share, radius = 1.0, distance
             if not widening and rows + more_rows >= question.k:
-                widening = distance == 0 or (repeated and (question.widens or rows == 0))
+                widening = distance == 0 or (repeated and (question.fewest_points > 0 or rows == 0))
                 if not widening:
                     share, done = (question.k - rows) / more_rows, True
             rows += more_rows

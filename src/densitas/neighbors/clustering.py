@@ -10,7 +10,7 @@ from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import maximum, peek, store
 from densitas.neighbors.collecting import new_found, reset
-from densitas.neighbors.distinct import group_by, sample_positions
+from densitas.neighbors.distinct import group_by
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.pairwise import as_lengths, in_runs, pairwise_keys
 from densitas.neighbors.ranking import SQUARES
@@ -41,16 +41,15 @@ class Clusters(NamedTuple):
         return gaps
 
 
-def k_means(points: Points, count: int, rows_each: int, rounds: int) -> tuple[Floats, Table]:
-    """Centres from Lloyd's rounds on a sample, and that sample."""
-    sample = points.located[sample_positions(len(points.located), count * rows_each)]
+def k_means(norm: int, sample: Table, count: int, rounds: int) -> Floats:
+    """Centres from Lloyd's rounds on a shuffled sample."""
     centres = sample[:count].astype(np.float64)
     for _ in range(rounds):
-        cells = group_by(_assign(points.norm, sample, centres)[0], len(centres))
+        cells = group_by(_assign(norm, sample, centres)[0], len(centres))
         used = cells.sizes > 0
         sums = np.add.reduceat(sample[cells.members], cells.starts[:-1][used], dtype=np.float64)
         centres = sums / cells.sizes[used, None]
-    return centres, sample
+    return centres
 
 
 def cluster(norm: int, table: Table, centres: Floats) -> Clusters:

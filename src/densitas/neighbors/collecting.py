@@ -7,7 +7,8 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.lanes import lowest_bit, shifted
+from densitas._compute.lanes import bit_count, lowest_bit, shifted
+from densitas._compute.scratch import aligned_empty
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     Vector,
@@ -26,6 +27,7 @@ from densitas.neighbors.ranking import UNBOUNDED, Ranker, plain_limit
 REACH, LIMIT, SLACK = range(3)
 # A longer list is kept as a heap, since an insertion moves half of it.
 LONGEST_SORTED = 1024
+SHORT_LIST = 2 * LANES
 NO_POINT = 2**62
 
 
@@ -44,9 +46,10 @@ class Found(NamedTuple):
 
 def new_found(queries: int, k: int, width: int) -> Found:
     """Room for at least `width` points a query. Pass it to `reset` before a search."""
-    shape = queries, -(-width // LANES) * LANES
+    shape = queries, -(-width // SHORT_LIST) * SHORT_LIST
     filled = np.zeros(queries, np.int64)
-    return Found(np.empty(shape), np.empty(shape, np.int64), filled, np.empty((queries, 3)), k)
+    keys, points = aligned_empty(2 * shape[0] * shape[1]).reshape(2, *shape)
+    return Found(keys, points.view(np.int64), filled, np.empty((queries, 3)), k)
 
 
 @compiled
@@ -103,24 +106,46 @@ def first_lane(mask: Vector) -> int:
 
 
 @inlined
+def draw_in(norm: int, ranker: Ranker, found: Found, query: int, key: float) -> None:
+    """Note that k points are known to lie within `key`."""
+    reach = minimum(key, bound(found, query, REACH))
+    store(found.bounds, 3 * query + REACH, reach)
+    limit = plain_limit(norm, ranker, reach, bound(found, query, SLACK))
+    store(found.bounds, 3 * query + LIMIT, limit)
+
+
+@inlined
 def offer(norm: int, ranker: Ranker, found: Found, query: int, key: float, point: int) -> None:
     """Take a point if it is within reach, and draw the reach in."""
-    reach, filled = bound(found, query, REACH), peek(found.filled, query)
-    if key > reach:
+    filled, step, width = peek(found.filled, query), 1, found.keys.shape[1]
+    if key > bound(found, query, REACH):
         return
-    step, width = 1, found.keys.shape[1]
     if found.k > 0:
         if width > LONGEST_SORTED:
             _replace_farthest(found, query * width, key, point)
         else:
             _insert(found, query * width, min(filled, width - 1), key, point)
-        reach = minimum(peek(found.keys, last_slot(found, query)), reach)
-        store(found.bounds, 3 * query + REACH, reach)
-        limit = plain_limit(norm, ranker, reach, bound(found, query, SLACK))
-        store(found.bounds, 3 * query + LIMIT, limit)
+        draw_in(norm, ranker, found, query, peek(found.keys, last_slot(found, query)))
     elif len(ranker.copies):
         step = peek(ranker.copies, point)
     store(found.filled, query, filled + step)
+
+
+@inlined
+def offer_to_short_list(
+    found: Found, query: int, bits: int, keys: Floats, at: int, points: Integers, start: int
+) -> None:
+    """Take `keys[at + i]` and `points[start + i]` for each set bit i, working in registers."""
+    first = query * SHORT_LIST
+    held, held_points = load(found.keys, first, SHORT_LIST), load(found.points, first, SHORT_LIST)
+    store(found.filled, query, peek(found.filled, query) + bit_count(bits))
+    while bits:
+        lane, bits = lowest_bit(bits), bits & (bits - 1)
+        key, point = peek(keys, at + lane), peek(points, start + lane)
+        below = splat(-1.0, SHORT_LIST)
+        held, held_points, _ = _with_point(below, held_points, held, held_points, key, point)
+    store(found.keys, first, held)
+    store(found.points, first, held_points)
 
 
 @inlined
@@ -129,26 +154,32 @@ def _precedes(keys: Vector, points: Vector, key: float, point: int) -> Vector:
 
 
 @inlined
+def _with_point(
+    below: Vector, below_points: Vector, keys: Vector, points: Vector, key: float, point: int
+) -> tuple[Vector, Vector, Vector]:
+    """A stretch of a sorted list after an insertion, and the lanes at or before the new point."""
+    moved, moved_points = shifted(below, keys), shifted(below_points, points)
+    stays, lands = _precedes(keys, points, key, point), _precedes(moved, moved_points, key, point)
+    keys = select(stays, keys, select(lands, key, moved))
+    return keys, select(stays, points, select(lands, point, moved_points)), lands
+
+
+@inlined
 def _insert(found: Found, first: int, last: int, key: float, point: int) -> None:
-    """Move up by one place, a vector at a time, whatever follows the new point."""
-    short = found.keys.shape[1] <= 2 * LANES  # Doing all of a short list avoids a hard branch.
-    at = first + (found.keys.shape[1] - 1 if short else last) // LANES * LANES
-    keys, points = load(found.keys, at, LANES), load(found.points, at, LANES)
+    """Move up by one place, a stretch at a time, whatever follows the new point."""
+    at = first + last // SHORT_LIST * SHORT_LIST
+    keys, points = load(found.keys, at, SHORT_LIST), load(found.points, at, SHORT_LIST)
     while True:
-        below, below_points = splat(-1.0, LANES), points
+        below, below_points = splat(-1.0, SHORT_LIST), points
         if at > first:
-            below = load(found.keys, at - LANES, LANES)
-            below_points = load(found.points, at - LANES, LANES)
-        moved, moved_points = shifted(below, keys), shifted(below_points, points)
-        stays, lands = (
-            _precedes(keys, points, key, point),
-            _precedes(moved, moved_points, key, point),
-        )
-        store(found.keys, at, select(stays, keys, select(lands, key, moved)))
-        store(found.points, at, select(stays, points, select(lands, point, moved_points)))
-        if at == first or (not short and lane_bits(lands)):
+            below = load(found.keys, at - SHORT_LIST, SHORT_LIST)
+            below_points = load(found.points, at - SHORT_LIST, SHORT_LIST)
+        keys, points, lands = _with_point(below, below_points, keys, points, key, point)
+        store(found.keys, at, keys)
+        store(found.points, at, points)
+        if at == first or lane_bits(lands):
             return
-        at, keys, points = at - LANES, below, below_points
+        at, keys, points = at - SHORT_LIST, below, below_points
 
 
 @inlined

@@ -18,6 +18,7 @@ from densitas.neighbors.places import Places, find_places, points_per_row
 from densitas.neighbors.search import NO_COPIES
 from densitas.neighbors.tables import fitted_terms
 
+_LATTICE_POINTS = 12
 _NOT_NORMALIZED = "a neighbour estimate does not integrate to 1. Use ds.kde"
 
 
@@ -72,12 +73,16 @@ class NeighborDensity(Density):
     ----------
     k : int
         The number of neighbours.
+    sample_size : float
+        The number of rows, counts included; with weights, Kish's effective number.
     """
+
+    _normalized = False
 
     def __init__(self, places: Places, masses: Masses, k: int | str) -> None:
         self._places, self.columns = places, places.columns
         table, metric = places.search.table, places.search.metric
-        self.dimension = table.shape[1]
+        self.dimension, self.sample_size = table.shape[1], masses.size
         ones = np.ones(len(places.positions))
         self._counts = ones if masses.counts is None else masses.counts[places.positions]
         self._masses = ones if masses.each is None else masses.each[places.positions]
@@ -101,7 +106,10 @@ class NeighborDensity(Density):
         )
         if self.k > self._rows:
             raise ValueError(f"k is {self.k}, but X has only {self._rows} rows. Lower k.")
-        self._first_ask = math.ceil(self.k * points_per_row(self._contents[:, ROWS]))
+        # Widening alone is exact on a line of rounded values. A ball must span more of a lattice.
+        self._fewest_points = self._is_automatic * (1 if self.dimension == 1 else _LATTICE_POINTS)
+        ask = math.ceil(self.k * points_per_row(self._contents[:, ROWS]))
+        self._first_ask = max(ask, self._fewest_points) + 2 if len(table) < self._rows else ask
         self._total_weight = float(self._masses.sum())
 
     def __repr__(self) -> str:
@@ -161,6 +169,19 @@ class NeighborDensity(Density):
         margin = 0.1 * np.where(high > low, high - low, (high - low).max())
         return np.column_stack([low - margin, high + margin])
 
+    def _knots(self) -> Floats:
+        """The rows, and the points at which a ball's farthest row changes or changes sides."""
+        search = self._places.search
+        x = np.sort(search.table[:, 0] / np.float64(search.metric.unit))
+        spans = {min(span, len(x) - 1) for span in (0, 1, self.k - 1, self.k)}
+        return np.unique(np.concatenate([x[n:] / 2 + x[: len(x) - n] / 2 for n in spans]))
+
+    def _row_masses(self) -> Floats:
+        return self._masses
+
+    def _gradient(self, queries: Floats) -> Floats:
+        raise self._unanswerable("give a gradient", "it has a kink at every turn. Use ds.kde")
+
     def _automatic_k(self, size: float) -> int:
         """Uneven weights need more rows in a ball, to reach the same Kish size there."""
         k = size ** min(0.5, 4 / (4 + self.dimension)) * self._rows / size
@@ -183,7 +204,7 @@ class NeighborDensity(Density):
         own = contents[:0] if own is None else own
         root = search.metric.takes_root
         question = Question(
-            search.table, contents, self.k, self._is_automatic, root, own_points, own
+            search.table, contents, self.k, self._fewest_points, root, own_points, own
         )
         radii, held = np.empty(len(queries)), np.empty((len(queries), 3))
 
@@ -193,5 +214,4 @@ class NeighborDensity(Density):
         search.run_until_enough(queries, self._first_ask + (len(own) > 0), measure)
         if not radii.all():
             raise ValueError("The rows differ by too little for float64 to measure. Rescale X.")
-        log_radii = np.log(radii) + math.log(search.metric.factor)
-        return self._log_unit_volume + self.dimension * log_radii, held
+        return self._log_unit_volume + self.dimension * np.log(radii), held

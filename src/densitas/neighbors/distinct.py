@@ -53,9 +53,9 @@ def has_many_copies(table: Table) -> bool:
     return int(sizes @ (sizes - 1)) * len(table) > 2 * len(picks) ** 2
 
 
-def sample_positions(total: int, count: int, seed: int = 0) -> Integers:
+def sample_positions(total: int, count: int) -> Integers:
     """The same `count` random positions on every call, or all of them, shuffled."""
-    return np.random.default_rng(seed).choice(total, min(count, total), replace=False)
+    return np.random.default_rng(0).choice(total, min(count, total), replace=False)
 
 
 @inlined

@@ -9,7 +9,15 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.vectors import peek, store
 from densitas.core.checks import check_size, whole_number
-from densitas.neighbors.collecting import Found, last_slot, new_found, offer, reset, sort_heaps
+from densitas.neighbors.collecting import (
+    LONGEST_SORTED,
+    Found,
+    last_slot,
+    new_found,
+    offer,
+    reset,
+    sort_heaps,
+)
 from densitas.neighbors.distinct import Groups
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.ranking import Ranker
@@ -96,11 +104,25 @@ def _offer_copies(
 ) -> None:
     """A point's copies rise by row, so the first that is too late ends them."""
     for query in range(len(rows.keys)):
-        last = last_slot(rows, query)
+        first, last, count = query * rows.keys.shape[1], last_slot(rows, query), 0
         for place in range(min(found.k, found.filled[start + query])):
             key, point = found.keys[start + query, place], found.points[start + query, place]
-            for member in range(groups.starts[point], groups.starts[point + 1]):
+            if key > peek(rows.keys, last):
+                break
+            begin, end = groups.starts[point], groups.starts[point + 1]
+            if rows.keys.shape[1] <= LONGEST_SORTED and (
+                count == 0 or key > peek(rows.keys, first + count - 1)
+            ):
+                # No tie with an earlier point: the copies simply follow.
+                for member in range(begin, min(end, begin + rows.k - count)):
+                    store(rows.keys, first + count, key)
+                    store(rows.points, first + count, peek(groups.members, member))
+                    count += 1
+                rows.filled[query] = count
+                continue
+            for member in range(begin, end):
                 row, worst = peek(groups.members, member), peek(rows.keys, last)
                 if key > worst or (key == worst and row > peek(rows.points, last)):
                     break
                 offer(norm, ranker, rows, query, key, row)
+            count = min(rows.filled[query], rows.k)

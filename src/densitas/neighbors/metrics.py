@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 from densitas._compute.arrays import Floats, Integers
 from densitas.core.checks import one_of
 from densitas.core.geometry import log_ball_volume
-from densitas.neighbors.ranking import LARGEST, MIXED, POWERS, SCALED, SQUARES, SUM, Ranker
+from densitas.neighbors.ranking import (
+    LARGEST,
+    LARGEST_VALUE,
+    MIXED,
+    POWERS,
+    SCALED,
+    SQUARES,
+    SUM,
+    Ranker,
+)
 from densitas.neighbors.scaling import minkowski_scales, standard_scales, whitening
 
 # Finite float32 or float64 rows, C-ordered.
@@ -46,18 +55,14 @@ class Metric(NamedTuple):
     form: int
     norm: int
     unit: float = 1.0
+    factor: float = 1.0  # a distance is this times the key, or times its root
     transform: Floats = _NO_TRANSFORM
     centre: Floats = NOTHING
-    farthest: float = 0.0  # the largest `_magnitude` of a fitted row
+    farthest: float = 0.0  # no fitted row has a larger magnitude
 
     @property
     def takes_root(self) -> bool:
         return self.norm == SQUARES and self.form != POWERS and self.name != "cosine"
-
-    @property
-    def factor(self) -> float:
-        """A distance is this times the key, or times its root."""
-        return 0.5 if self.name == "cosine" else 1 / self.unit
 
     def distances(self, keys: Floats) -> Floats:
         return (np.sqrt(keys) if self.takes_root else keys) * self.factor
@@ -76,13 +81,17 @@ class Metric(NamedTuple):
         if not self.transform.size:
             return table
         centred = table - self.centre
-        return centred @ self.transform.T if self.form == MIXED else centred * self.transform
+        return (
+            centred @ self.transform.T
+            if self.form == MIXED
+            else np.multiply(centred, self.transform, out=centred)
+        )
 
     def slacks(self, queries: Floats) -> Floats:
         """For each query, more than rounding in `locate` can add to its distance from a row."""
         if not self.transform.size:
             return NOTHING
-        return 4 * (queries.shape[1] + 4) * _EPSILON * (self._magnitude(queries) + self.farthest)
+        return 4 * (queries.shape[1] + 4) * _EPSILON * (self.magnitudes(queries) + self.farthest)
 
     def ranker(self, table: Table, copies: Integers) -> Ranker:
         dimension = table.shape[1]
@@ -93,15 +102,20 @@ class Metric(NamedTuple):
         return Ranker(doubles, singles, copies, self.transform, self.form, self.power, stretch)
 
     def log_unit_volume(self, dimension: int) -> float:
-        """The log volume of the ball of radius 1. It is infinite if a direction has no length."""
+        """The log volume, in the user's units, of key 1. Infinite if a direction has no length."""
         if self.form == MIXED:
             square = len(self.transform) == dimension
             log_scale = np.linalg.slogdet(self.transform)[1] if square else -math.inf
         else:
             log_scale = np.log(self.transform).sum() if self.transform.all() else -math.inf
-        return log_ball_volume(dimension, self.power) - float(log_scale)
+        return (
+            log_ball_volume(dimension, self.power)
+            - float(log_scale)
+            - dimension * math.log(self.unit)
+        )
 
-    def _magnitude(self, table: Table) -> Floats:
+    def magnitudes(self, table: Table) -> Floats:
+        """Bounds on the located rows' lengths, and on every term that goes into them."""
         return np.abs(table - self.centre) @ np.abs(self.transform).sum(axis=0)
 
 
@@ -114,18 +128,28 @@ class MetricChoice(NamedTuple):
 
     def fit(self, table: Table, unit: float, masses: Floats | None, size: float) -> Metric:
         name, power, given = self
+        factor = 0.5 if name == "cosine" else 1 / unit
         if name == "standardized":
-            form, transform = SCALED, standard_scales(table, unit, masses, size, given)
+            form, transform = SCALED, standard_scales(table, masses, size, given)
         elif name == "mahalanobis":
-            form, transform = MIXED, whitening(table, unit, masses, size, given)
+            form, transform = MIXED, whitening(table, masses, size, given)
         elif power in _NORM_OF_POWER and given.get("w") is None:
-            return Metric(name, power, _NORM_OF_POWER[power], _NORM_OF_POWER[power], unit)
+            return Metric(name, power, _NORM_OF_POWER[power], _NORM_OF_POWER[power], unit, factor)
         else:
             form, transform = POWERS, minkowski_scales(table.shape[1], power, given)
+        if form != POWERS and not given:
+            factor = 1.0  # Scales that come from the table cancel its unit.
         norm = SUM if power < 1.4 else SQUARES if power <= 4 else LARGEST
         centre = np.median(table[:: len(table) // 64 + 1], axis=0).astype(np.float64)
-        metric = Metric(name, power, form, norm, unit, np.ascontiguousarray(transform), centre)
-        return metric._replace(farthest=float(metric._magnitude(table).max()))
+        reach = np.maximum(table.max(axis=0) - centre, centre - table.min(axis=0))
+        farthest = float(reach @ np.abs(transform).sum(axis=0))
+        if not math.isfinite(farthest):
+            raise ValueError("metric_params make the distances overflow. Scale them down.")
+        shift = 1.0 if 1e-50 < farthest < LARGEST_VALUE else 2.0 ** -math.frexp(farthest)[1]
+        transform = np.ascontiguousarray(transform * shift)
+        return Metric(
+            name, power, form, norm, unit, factor / shift, transform, centre, farthest * shift
+        )
 
 
 def choose_metric(metric: object, p: object = 2, parameters: object = None) -> MetricChoice:

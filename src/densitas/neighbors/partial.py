@@ -20,6 +20,6 @@ def leading_columns(norm: int, pilot: Pilot) -> Iterator[tuple[Integers, float]]
         keys = pairwise_keys(norm, pilot.queries[:, more], in_runs(pilot.sample[:, more]))
         sums = np.maximum(sums, keys) if norm == LARGEST else sums + keys
         used += len(more)
-        survivors = np.count_nonzero((sums <= pilot.limits[:, None]) & (sums > 0))
-        survivors += max(np.count_nonzero(sums == 0) - len(sums), 0)  # All but the query itself.
+        # A query may itself be in the sample, so one zero for each does not count.
+        survivors = int((sums <= pilot.limits[:, None]).sum() - (sums == 0).any(axis=1).sum())
         yield np.sort(ranked[:used]), survivors / (len(sums) * len(pilot.sample))

@@ -11,7 +11,12 @@ from densitas.neighbors.costs import Job
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.partial import leading_columns
 from densitas.neighbors.pilot import Pilot, fly_pilot
-from densitas.neighbors.prototypes import PrototypeSearcher, default_prototypes, train_prototypes
+from densitas.neighbors.prototypes import (
+    PrototypeSearcher,
+    Training,
+    default_prototypes,
+    train_prototypes,
+)
 from densitas.neighbors.scan import ScanSearcher
 from densitas.neighbors.searcher import Points, Searcher
 from densitas.neighbors.tree_search import TreeSearcher
@@ -32,7 +37,7 @@ class Planner:
         self._calls: Counter[tuple[int, int]] = Counter()
         self._plans: dict[tuple[int, int], str] = {}
         self._columns: Integers | None = None
-        self._training: tuple[Floats, Table] | None = None
+        self._training: Training | None = None
 
     def searcher(self, located: Table, k: int, reaches: Floats) -> Searcher:
         method = self.method
@@ -52,11 +57,11 @@ class Planner:
             "tree": lambda: TreeSearcher(self.points),
             "scan": lambda: ScanSearcher(self.points),
             "partial": lambda: ScanSearcher(self.points, self._columns),
-            "prototype": lambda: PrototypeSearcher(self.points, self._train()[0]),
+            "prototype": lambda: PrototypeSearcher(self.points, self._train()),
         }
         return self.built.setdefault(method, builders[method]())
 
-    def _train(self) -> tuple[Floats, Table]:
+    def _train(self) -> Training:
         if self._training is None:
             self._training = train_prototypes(self.points, self.prototypes, self.is_exact)
         return self._training
@@ -110,7 +115,7 @@ class Planner:
         return best
 
     def _prototype_cost(self, job: Job, pilot: Pilot) -> float:
-        centres, sample = self._train()
+        centres, sample, _ = self._train()
         clusters = cluster(self.points.norm, sample, centres)
         keys = clusters.keys(pilot.queries)
         visited = clusters.gaps(keys, keys.argmin(axis=1)) <= pilot.limits[:, None]

@@ -8,27 +8,39 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas.neighbors.clustering import cluster, k_means
 from densitas.neighbors.collecting import Found
-from densitas.neighbors.distinct import group_by
+from densitas.neighbors.distinct import group_by, sample_positions
+from densitas.neighbors.metrics import Table
 from densitas.neighbors.scan import pack_cells, scan_cells, tile_batch_size
 from densitas.neighbors.searcher import Points, Searcher
 
 MOST_PROTOTYPES = 2**12
+_MOST_TRIALS = 5000
 
 
 class Probing(NamedTuple):
-    """Visit the `count` nearest cells, or those whose key is within `ratio` times the nearest's."""
+    """Visit that many nearest `cells`, or those whose key is within `ratio` times the nearest's."""
 
-    count: int = 0
+    cells: int = 0
     ratio: float = 0.0
+
+
+class Training(NamedTuple):
+    centres: Floats
+    sample: Table
+    trials: Integers  # points that shaped no centre, and so behave like fresh queries
 
 
 def default_prototypes(rows: int, is_exact: bool) -> int:
     return min(math.isqrt(rows) // (3 if is_exact else 1) + 1, MOST_PROTOTYPES)
 
 
-def train_prototypes(points: Points, count: int, is_exact: bool) -> tuple[Floats, Floats]:
+def train_prototypes(points: Points, count: int, is_exact: bool) -> Training:
     """Good cells raise recall. To an exact search they matter less than their cost."""
-    return k_means(points, count, *((12, 2) if is_exact else (64, 8)))
+    total = len(points.located)
+    rows_each, rounds, held = (12, 2, 0) if is_exact else (64, 8, min(_MOST_TRIALS, -(-total // 3)))
+    picks = sample_positions(total, held + count * rows_each)
+    sample = points.located[picks[held:] if total > held else picks]
+    return Training(k_means(points.norm, sample, count, rounds), sample, picks[:held])
 
 
 class PrototypeSearcher(Searcher):
@@ -36,9 +48,9 @@ class PrototypeSearcher(Searcher):
 
     probing: Probing | None = None
 
-    def __init__(self, points: Points, centres: Floats) -> None:
-        self.points = points
-        self.clusters = clusters = cluster(points.norm, points.located, centres)
+    def __init__(self, points: Points, training: Training) -> None:
+        self.points, self.trials = points, training.trials
+        self.clusters = clusters = cluster(points.norm, points.located, training.centres)
         cells = group_by(clusters.labels, len(clusters.centres))
         self.blocks = pack_cells(points, cells, clusters.centres)
 

@@ -1,7 +1,6 @@
 """The linear maps behind the weighted metrics. A direction without spread gets no length.
 
-Every row is equally far from a query along such a direction, so it orders no neighbours. Each map
-takes differences in the table's unit to distances in the table's unit.
+Every row is equally far from a query along such a direction, so it orders no neighbours.
 """
 
 from collections.abc import Mapping
@@ -26,26 +25,24 @@ def minkowski_scales(dimension: int, power: float, given: Mapping[str, Any]) -> 
 
 
 def standard_scales(
-    table: Any, unit: float, masses: Floats | None, size: float, given: Mapping[str, Any]
+    table: Any, masses: Floats | None, size: float, given: Mapping[str, Any]
 ) -> Floats:
     """One over each column's standard deviation, as a 1 × D array."""
     if "V" not in given:
-        return _standardize(table, masses, size)[0][None] * unit
+        return _standardize(table, masses, size)[0][None]
     variances = _read_parameter(given, "V", table.shape[1:])
     if variances.min() <= 0:
         raise ValueError(f"metric_params['V'] must be positive, but has {variances.min()}.")
     return variances[None] ** -0.5
 
 
-def whitening(
-    table: Any, unit: float, masses: Floats | None, size: float, given: Mapping[str, Any]
-) -> Floats:
+def whitening(table: Any, masses: Floats | None, size: float, given: Mapping[str, Any]) -> Floats:
     """W with WᵀW the inverse covariance, found from correlations so that units do not matter."""
     if len(given) > 1:
         raise ValueError("metric_params takes the covariance 'V' or its inverse 'VI', not both.")
     if not given:
         scales, standard = _standardize(table, masses, size)
-        return _matrix_power(standard.T @ standard, -0.5) * scales * unit
+        return _matrix_power(standard.T @ standard, -0.5) * scales
     (key,) = given
     matrix = _read_parameter(given, key, table.shape[1:] * 2)
     roots = np.sqrt(np.abs(np.diag(matrix)))
@@ -61,13 +58,14 @@ def whitening(
 def _standardize(table: Any, masses: Floats | None, size: float) -> tuple[Floats, Floats]:
     """The scales, and weighted rows Z such that ZᵀZ is the correlation matrix."""
     centred = table - table[0].astype(np.float64)  # A constant column becomes exactly zero.
-    centred -= np.average(centred, axis=0, weights=masses)
-    coarse = _reciprocal(np.abs(centred).max(axis=0))
+    centred -= centred.mean(axis=0) if masses is None else masses @ centred / masses.sum()
+    coarse = _reciprocal(np.maximum(centred.max(axis=0), -centred.min(axis=0)))
     shares = np.full(1, 1 / len(table)) if masses is None else masses / masses.sum()
     centred *= coarse
     centred *= np.sqrt(shares * (size / (size - 1) if size > 1 else 1.0))[:, None]
     fine = _reciprocal(np.sqrt(np.einsum("ij,ij->j", centred, centred)))
-    return coarse * fine, centred * fine
+    centred *= fine
+    return coarse * fine, centred
 
 
 def _matrix_power(correlation: Floats, exponent: float) -> Floats:

@@ -9,7 +9,6 @@ import numpy as np
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.pool import map_ranges
 from densitas.neighbors.collecting import Found, new_found, reset, sort_heaps
-from densitas.neighbors.distinct import sample_positions
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.planner import Planner
 from densitas.neighbors.prototypes import Probing, PrototypeSearcher
@@ -121,9 +120,9 @@ class Search:
         if not isinstance(searcher, PrototypeSearcher) or k >= len(self.table):
             return searcher
         if self.settings.probes is not None:
-            self._probings[k] = Probing(count=self.settings.probes)
+            self._probings[k] = Probing(cells=self.settings.probes)
         if k not in self._probings:
-            rows = self.table[sample_positions(len(self.table), 1000 + 3000 // k, seed=1)]
+            rows = self.table[searcher.trials[: 1000 + 4000 // k]]
             located, neighbors = self.metric.locate(rows), np.empty((len(rows), k), np.int64)
 
             def keep(batch: Integers, found: Found) -> None:
