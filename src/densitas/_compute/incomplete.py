@@ -1,0 +1,44 @@
+"""The regularised incomplete gamma and beta functions, right in both tails for any shape."""
+
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.saddle import deviance
+
+# Past this shape SciPy's series stops short below the peak: at 1e10 it is off tenfold.
+LARGE_SHAPE = 2e5
+
+
+def gamma_tail(shape: Any, x: Any, upper: bool) -> Any:
+    """P(shape, x), or Q = 1 − P if `upper`."""
+    from scipy.special import erfcx, gammainc, gammaincc
+
+    tail = (gammaincc if upper else gammainc)(shape, x)
+    if np.max(shape, initial=0.0) < LARGE_SHAPE:
+        return tail
+    # Two terms of Temme's uniform expansion (DLMF 8.12); the third is below 1e-13 here.
+    exponent, excess = deviance(shape, x), (x - shape) / shape
+    eta = -np.sqrt(2 * exponent / shape)
+    second = eta**-3 - excess**-3 - excess**-2 - 1 / (12 * excess)
+    series = (1 / excess - 1 / eta + second / shape) / np.sqrt(2 * np.pi * shape)
+    lower = np.exp(-exponent) * (erfcx(np.sqrt(exponent)) / 2 - series)
+    far_below = (shape >= LARGE_SHAPE) & (x < shape - 4 * np.sqrt(shape)) & (x > shape / 2)
+    return np.where(far_below, 1 - lower if upper else lower, tail)
+
+
+def beta_tail(a: Any, b: Any, x: Any, rest: Any, upper: bool) -> Any:
+    """I_x(a, b), or 1 minus it if `upper`, from whichever of x and rest = 1 − x is smaller."""
+    from scipy.special import betainc, betaincc
+
+    flipped = x > rest
+    a, b, x, flipped = np.broadcast_arrays(
+        np.where(flipped, b, a), np.where(flipped, a, b), np.minimum(x, rest), flipped
+    )
+    tail = np.asarray(betainc(a, b, x))
+    # The complement's own function is far slower, so it is called only where 1 − I loses digits.
+    wants_rest = flipped != upper
+    lossy = wants_rest & (tail > 0.99)
+    tail = np.where(wants_rest, 1 - tail, tail)
+    tail[lossy] = betaincc(a[lossy], b[lossy], x[lossy])
+    return tail

@@ -1,0 +1,97 @@
+"""Empirical Bayes: the prior under which the groups' data are most probable."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.bayes.pairs.general import General
+from densitas.bayes.pairs.pair import Pair
+from densitas.families import matrices as mx
+from densitas.families.dirichlet import Dirichlet
+from densitas.families.domains import POSITIVE_DEFINITE
+from densitas.families.moments import Moments, pool
+from densitas.families.statistics import Statistics
+
+# How far the logarithm of a parameter may move. Groups that don't differ push the prior that far.
+_ROOM = 25.0
+
+
+def best_prior(pair: Pair, statistics: Statistics) -> Any:
+    from scipy.optimize import minimize
+
+    moments = statistics.moments
+    if isinstance(pair, General):
+        raise TypeError(
+            f"Empirical Bayes needs a prior in closed form, and {pair.family} has none. Use a "
+            "family with a parameter known, such as ds.Gamma.given(shape=...), or ds.LogNormal."
+        )
+    if statistics.groups is None or np.count_nonzero(moments.size) < 2:
+        raise ValueError(
+            "Empirical Bayes learns from how groups differ. Pass by= with two or more."
+        )
+
+    def loss(prior: Any) -> float:
+        value = -np.mean(pair.log_evidence(prior, pair.update(prior, moments), moments))
+        return float(value) if np.isfinite(value) else 1e100
+
+    start = min(_starts(pair, moments), key=loss)
+    count, move = _chart(start, moments)
+    floor = loss(start)  # The search then stops on changes in evidence, which have no unit.
+
+    def dirichlet_slope(z: Floats) -> Floats:
+        """By Fisher's identity, which spares two evaluations for each of many categories."""
+        prior = move(z)
+        return prior.alpha * (
+            prior.expectation - pair.update(prior, moments).expectation.mean(axis=0)
+        )
+
+    result = minimize(
+        lambda z: loss(move(z)) - floor,
+        np.zeros(count),
+        jac=dirichlet_slope if isinstance(start, Dirichlet) else "3-point",
+        method="L-BFGS-B",
+        bounds=[(-_ROOM, _ROOM)] * count,
+        options={"ftol": 1e-13, "gtol": 1e-8, "maxfun": 10**6, "maxiter": 500},
+    )
+    return type(start)(**move(result.x).parameters)
+
+
+def _starts(pair: Pair, moments: Moments) -> list[Any]:
+    """Priors about the fit to all the rows, from much weaker than a group's data to as strong."""
+    pooled = pair.blank._member_if_valid(pair.blank._solve(pool(moments, pair.blank._divergence)))
+    if pooled is None or not np.isfinite(pooled.natural).all():
+        raise ValueError(
+            f"No prior maximises the evidence: pooled, these rows lie on the edge of what "
+            f"{pair.family} allows, as when all are equal. Give Conjugate a prior of your own."
+        )
+    typical = np.median(moments.size[moments.size > 0]) / getattr(pair.blank, "n", 1.0)
+    return [pair.from_general(pooled, typical * share) for share in (1e-3, 1e-2, 0.1, 1.0)]
+
+
+def _chart(start: Any, moments: Moments) -> tuple[int, Callable[[Floats], Any]]:
+    """Free coordinates without units, which are 0 at `start`: how many, and the prior at each."""
+    values = {
+        name: mx.pack(value) if start._domains[name] is POSITIVE_DEFINITE else value
+        for name, value in start.parameters.items()
+    }
+    ends = np.cumsum([np.size(value) for value in values.values()])
+
+    def moved(name: str, z: Floats) -> Any:
+        value = getattr(start, name)
+        if start._domains[name] is POSITIVE_DEFINITE:
+            square = mx.unpack(z)
+            root = mx.cholesky(value) @ (np.tril(square, -1) + np.diag(np.exp(np.diag(square) / 2)))
+            return root @ root.T
+        z = z.reshape(np.shape(value))[()]
+        if name == "mu":
+            return value + z * moments.offset_from(value).std(axis=0)
+        least = start.scale.shape[-1] - 1 if name == "df" else 0
+        return least + (value - least) * np.exp(z)
+
+    def move(z: Floats) -> Any:
+        parts = zip(values, np.split(z, ends[:-1]), strict=True)
+        return start._unchecked(**{name: moved(name, part) for name, part in parts})
+
+    return int(ends[-1]), move

@@ -1,0 +1,1 @@
+"""One update for each pair of a family and a prior."""

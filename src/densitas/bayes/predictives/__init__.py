@@ -1,0 +1,1 @@
+"""The densities of a new row once the parameters are averaged out."""

@@ -1,0 +1,137 @@
+"""Counts of trials whose chance of success has a beta density."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from densitas._compute.arrays import Data
+from densitas._compute.saddle import log_binomial
+from densitas.bayes.comparison import beta_exceeds
+from densitas.families.beta import Beta
+from densitas.families.domains import COUNT, POSITIVE, Domain
+from densitas.families.negative_binomial import Geometric, NegativeBinomial
+from densitas.families.univariate import Discrete
+
+
+class BetaCounts(Discrete):
+    """Bayes' rule gives the probability: likelihood · prior / posterior, at any one chance p."""
+
+    a: Any
+    b: Any
+
+    @cached_property
+    def _prior(self) -> Beta:
+        return Beta._unchecked(a=self.a, b=self.b)
+
+    @abstractmethod
+    def _threshold(self, x: Any) -> Beta:
+        """The density of the order statistic that p must pass for the count to cross x."""
+
+    def _log_arrangements(self, successes: Any, failures: Any, trials: Any) -> Any:
+        """The log probability of these counts in a fixed number of trials."""
+        total = self.a + self.b + trials
+        posterior = Beta._unchecked(a=self.a + successes, b=self.b + failures)
+        p, q = posterior.a / total, posterior.b / total
+        update = self._prior._log_density_of_logit(p, q) - posterior._peak
+        return log_binomial(successes, failures, p, q, trials) + update
+
+    def _points_per_task(self) -> int:
+        return 2**12
+
+
+class BetaBinomial(BetaCounts):
+    """Successes in `n` trials that share one chance, drawn from `Beta(a, b)`.
+
+    Examples
+    --------
+    >>> import densitas as ds
+    >>> ds.BetaBinomial(n=3, a=1, b=1).pdf([0, 1, 2, 3])
+    array([0.25, 0.25, 0.25, 0.25])
+    """
+
+    n: Any
+    _domains: ClassVar = {"n": COUNT, "a": POSITIVE, "b": POSITIVE}
+
+    def __init__(self, n: Data, a: Data, b: Data) -> None:
+        super().__init__(n=n, a=a, b=b)
+
+    @property
+    def _space(self) -> Domain:  # type: ignore[override]
+        return COUNT._replace(high=self.n)
+
+    def _log_density(self, x: Any) -> Any:
+        return self._log_arrangements(x, self.n - x, self.n)
+
+    def _threshold(self, x: Any) -> Beta:
+        return Beta._unchecked(a=x + 1, b=np.maximum(self.n - x, 1))
+
+    def _tail(self, x: Any, upper: bool) -> Any:
+        return beta_exceeds(*(self._prior, self._threshold(x))[:: 1 if upper else -1])
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        return rng.binomial(np.int64(self.n), rng.beta(self.a, self.b, size))
+
+    def _mean(self) -> Any:
+        return self.n * self._prior._mean()
+
+    def _variance(self) -> Any:
+        return self.n * (self.a + self.b + self.n) * self._prior._variance()
+
+    def _mode(self) -> Any:
+        return np.minimum(np.floor((self.n + 1) * self._prior._mode()), self.n)
+
+
+class BetaWaiting(BetaCounts):
+    """`_first` plus the failures before the r-th success."""
+
+    r: Any
+    _first: ClassVar[float] = 0.0
+
+    def _log_density(self, x: Any) -> Any:
+        failures = x - self._first
+        trials = self.r + failures
+        return np.log(self.r / trials) + self._log_arrangements(self.r, failures, trials)
+
+    def _threshold(self, x: Any) -> Beta:
+        return Beta._unchecked(a=self.r, b=np.minimum(x - self._first + 1, 1e300))
+
+    def _tail(self, x: Any, upper: bool) -> Any:
+        return beta_exceeds(*(self._threshold(x), self._prior)[:: 1 if upper else -1])
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        chances = np.maximum(rng.beta(self.a, self.b, size), 1e-300)
+        return NegativeBinomial._unchecked(r=self.r, p=chances)._draw(rng, size) + int(self._first)
+
+    def _mean(self) -> Any:
+        return self._first + self.r * self.b / np.maximum(self.a - 1, 0)
+
+    def _variance(self) -> Any:
+        spare = np.maximum(self.a - 1, 0)
+        top = self.r * self.b * (self.r + spare) * (self.b + spare)
+        return top / (np.maximum(self.a - 2, 0) * spare**2)
+
+    def _mode(self) -> Any:
+        rising = np.maximum(self.r - 1, 0) * np.maximum(self.b - 1, 0)
+        return self._first + np.floor(rising / (self.a + 1))
+
+
+class BetaNegativeBinomial(BetaWaiting):
+    """Failures before the `r`-th success, when the chance of success is drawn from `Beta(a, b)`."""
+
+    _domains: ClassVar = {"r": POSITIVE, "a": POSITIVE, "b": POSITIVE}
+
+    def __init__(self, r: Data, a: Data, b: Data) -> None:
+        super().__init__(r=r, a=a, b=b)
+
+
+class BetaGeometric(BetaWaiting):
+    """The trial, from 1 on, of the first success, when its chance is drawn from `Beta(a, b)`."""
+
+    r = _first = 1.0
+    _domains: ClassVar = {"a": POSITIVE, "b": POSITIVE}
+    _space = Geometric._space
+
+    def __init__(self, a: Data, b: Data) -> None:
+        super().__init__(a=a, b=b)

@@ -1,0 +1,120 @@
+"""The predictive where it has no name: a family's members, averaged over a posterior's nodes."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.families import matrices as mx
+from densitas.families.distribution import Distribution
+from densitas.families.univariate import Symmetric, Univariate
+from densitas.families.von_mises import VonMises
+
+_PAIRS_PER_STEP = 2**16
+
+
+class Mixture(Distribution):
+    """Σ weights[i] · members[i]. `method` says how the posterior was integrated."""
+
+    members: Any
+    weights: Floats
+    typical: Any  # the member at the posterior's mode
+    method: str
+    _domains: ClassVar = {}
+
+    @staticmethod
+    def of(members: Any, weights: Floats, typical: Any, method: str) -> "Mixture":
+        kind = UnivariateMixture if isinstance(typical, Univariate) else Mixture
+        return (CircularMixture if isinstance(typical, VonMises) else kind)._unchecked(
+            members=members,
+            weights=weights,
+            typical=typical,
+            method=method,
+            discrete=typical.discrete,
+            _space=typical._space,
+            _event_shape=typical._event_shape,
+        )
+
+    def __repr__(self) -> str:
+        return f"Mixture({len(self.weights):,} {self.typical._name()} densities, by {self.method})"
+
+    def _points_per_task(self) -> int:
+        return 64 * max(_PAIRS_PER_STEP // len(self.weights), 1)
+
+    def _across_members(self, x: Any, reduce: Callable[[Any], Floats]) -> Any:
+        """`reduce` of a few points at a time, each set against every member."""
+        x = np.asarray(x)
+        points = x.reshape(-1, 1, *self._event_shape)
+        step = max(_PAIRS_PER_STEP // (len(self.weights) * self.dimension), 1)
+        parts = [reduce(points[start : start + step]) for start in range(0, len(points), step)]
+        return np.concatenate([[], *parts]).reshape(x.shape[: x.ndim - len(self._event_shape)])
+
+    def _log_density(self, x: Any) -> Any:
+        def reduce(points: Any) -> Floats:
+            logs = self.members._log_density(points)
+            top = np.maximum(logs.max(axis=1), -1e308)
+            return top + np.log(np.exp(logs - top[:, None]) @ self.weights)
+
+        return self._across_members(x, reduce)
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        return self.members[rng.choice(len(self.weights), size, p=self.weights)]._draw(rng, size)
+
+    def _mean(self) -> Any:
+        return np.tensordot(self.weights, self.members.mean(), axes=1)
+
+    def _variance(self) -> Any:
+        within = self.members.variance()
+        between = np.square(self.members.mean() - self._mean())
+        return np.tensordot(
+            self.weights, np.where(np.isinf(within), within, within + between), axes=1
+        )
+
+    def _covariance(self) -> Any:
+        between = mx.outer((self.members.mean() - self._mean()).reshape(len(self.weights), -1))
+        return np.tensordot(self.weights, self.members.covariance() + between, axes=1)
+
+    def _extent(self) -> Floats:
+        return self.typical._extent()
+
+
+class UnivariateMixture(Mixture, Univariate):
+    _covariance, _extent = Univariate._covariance, Univariate._extent
+
+    def _tail(self, x: Any, upper: bool) -> Any:
+        return self._across_members(x, lambda y: self.members._tail(y, upper) @ self.weights)
+
+    def _knots(self) -> Floats:
+        return self.typical._knots()
+
+    def _rough_quantile(self, q: Any, upper: bool) -> Any:
+        return self.typical._quantile(q, upper)
+
+
+class CircularMixture(Symmetric, UnivariateMixture):
+    """The posterior of a mean angle is symmetric, so this is too. It lives on one turn."""
+
+    def _centre(self) -> Any:
+        return self.typical.mu
+
+    def _ends(self) -> tuple[Any, Any]:
+        return self.typical._ends()
+
+    def _periodic(self) -> Any:
+        return self.typical._periodic()
+
+    def _beyond(self, distance: Any) -> Any:
+        def integrate(start: Any) -> Floats:
+            """By Gauss's rule on pieces that double in length, from the density's own width on."""
+            room, width = np.pi - start, np.sqrt(self.typical._variance())
+            edges = np.minimum(width * (2.0 ** np.arange(np.log2(4 / width) + 2) - 1), room)
+            half = np.diff(edges)[..., None] / 2
+            angles = self._centre() + (start + edges[:, :-1])[..., None] + half * (1 + nodes)
+            return (half * weights * np.exp(self._log_density(angles))).sum(axis=(1, 2))
+
+        nodes, weights = np.polynomial.legendre.leggauss(12)
+        return self._across_members(distance, integrate)
+
+    def _variance(self) -> Any:
+        return Univariate._variance(self)

@@ -1,0 +1,1 @@
+"""Exponential families: the base, sufficient statistics, then one file for each family."""

@@ -1,0 +1,97 @@
+"""K shares that add up to 1."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from densitas._compute.arrays import Data, Floats
+from densitas._compute.saddle import deviance
+from densitas.families.beta import Beta
+from densitas.families.domains import POSITIVE_SHARES, POSITIVE_VECTOR, SHARES, to_shares
+from densitas.families.gamma import draw_log_gammas
+from densitas.families.labels import Labels, read_distinct
+from densitas.families.matrices import diagonal_matrix, lift, outer
+from densitas.families.simplex import SimplexFamily, sum_of_others
+
+
+class Dirichlet(SimplexFamily):
+    """p(x) ∝ Π xₖ^(alphaₖ − 1), as a density of the first K − 1 shares. u(x) = ln x, η = alpha − 1.
+
+    As a prior for a `Categorical`, `alpha` may be a dict by label.
+
+    Examples
+    --------
+    >>> import densitas as ds
+    >>> ds.Dirichlet([1, 2, 5]).mean()
+    array([0.125, 0.25 , 0.625])
+    """
+
+    alpha: Any
+    labels: Labels | None = None
+    _domains: ClassVar = {"alpha": POSITIVE_VECTOR}
+    _space = POSITIVE_SHARES
+
+    def __init__(self, alpha: Data) -> None:
+        if isinstance(alpha, Mapping):
+            self.labels, alpha = read_distinct(list(alpha)), list(alpha.values())
+        super().__init__(alpha=alpha)
+
+    def _selected(self, index: Any) -> dict[str, Any]:
+        return super()._selected(index) | {"labels": self.labels}
+
+    def _alphas(self) -> Floats:
+        return self.alpha
+
+    def _from_alphas(self, alphas: Floats) -> dict[str, Any]:
+        return {"alpha": alphas}
+
+    def _takes_length(self, length: int) -> bool:
+        return length > 1
+
+    def _coordinates(self, x: Any) -> Any:
+        return np.divide(x.T, x @ np.ones(x.shape[1]), order="C")
+
+    def _sufficient(self, x: Any) -> Floats:
+        return np.log(to_shares(x))
+
+    def _log_density(self, x: Any) -> Any:
+        x = to_shares(x)
+        each = deviance(self.alpha, x * self.alpha.sum(axis=-1, keepdims=True)) + np.log(x)
+        return self._peak - each @ np.ones(x.shape[-1])
+
+    def _log_outside(self, x: Any) -> Any:
+        from scipy.special import xlogy
+
+        on_edge = xlogy(self.alpha - 1, x).sum(axis=-1) - self._log_partition()
+        return np.where(SHARES.contains(x) & ~np.isnan(on_edge), on_edge, -np.inf)
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        logs = draw_log_gammas(rng, self.alpha, (*size, self.dimension))
+        return to_shares(np.exp(logs - logs.max(axis=-1, keepdims=True)))
+
+    def _shares(self) -> Beta:
+        """The density of each share by itself."""
+        return Beta._unchecked(a=self.alpha, b=sum_of_others(self.alpha))
+
+    def _mean(self) -> Any:
+        return to_shares(self.alpha)
+
+    def _variance(self) -> Any:
+        return self._shares()._variance()
+
+    def _covariance(self) -> Any:
+        across = -outer(self._mean()) / lift(self.alpha.sum(axis=-1) + 1, 2)
+        return np.where(np.eye(self.dimension), diagonal_matrix(self._variance()), across)
+
+    def _mode(self) -> Any:
+        """Shares with alpha < 1 are 0. If none is above 1, the largest takes it all."""
+        excess = np.maximum(self.alpha - 1, 0)
+        largest = self.alpha == self.alpha.max(axis=-1, keepdims=True)
+        return to_shares(np.where(excess.any(axis=-1, keepdims=True), excess, largest))
+
+    def _marginal(self, positions: list[int]) -> Any:
+        return self._one_column(self._shares(), positions)
+
+    def _extent(self) -> Floats:
+        raise self._unanswerable("fill a grid", "its points lie on a plane. Use marginal")

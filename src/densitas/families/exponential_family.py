@@ -1,0 +1,304 @@
+"""p(x|η) = h(x) exp(ηᵀu(x) − A(η)), and all that follows from that form."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+import numpy as np
+
+from densitas._compute.arrays import Data, Floats
+from densitas.core.rows import Columns, read_numbers
+from densitas.families.distribution import Distribution, quietly
+from densitas.families.family import Family
+from densitas.families.moments import DIVERGENCES, Block, Moments
+from densitas.families.reduction import NONE, reduce_columns
+from densitas.families.univariate import Univariate
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _OfFamily(Generic[Arguments, Result]):
+    """A method of `Family`, offered by a family class, and by a member for its own family."""
+
+    def __init__(self, method: Callable[Concatenate[Family, Arguments], Result]) -> None:
+        self.bind = method.__get__
+
+    def __get__(self, member: Any, kind: Any) -> Callable[Arguments, Result]:
+        return self.bind(kind._whole if member is None else member.family)
+
+
+class ExponentialFamily(Distribution):
+    """The base of the exponential families. To write one of your own, see `CustomFamily`.
+
+    A class stands for the family, and has the methods of `Family`. An instance is one member.
+
+    Attributes
+    ----------
+    natural : array
+        η, on the last axis.
+    expectation : array
+        E[u(x)] = ∇A(η), on the last axis.
+    family : Family
+    sample_size : float
+        After `fit`: the rows, trials or exposure that it rests on.
+    standard_errors : dict
+        After `fit`: those of the estimated parameters, from the Fisher information.
+    """
+
+    sample_size: Any = None
+    _estimated_errors: dict[str, Any] | None = None
+    _needs: ClassVar[tuple[str, ...]] = ()  # the parameters that are not part of η
+    _variants: ClassVar[dict[str, type["ExponentialFamily"]]]  # by the parameter that is given
+    _given: ClassVar[tuple[str, ...]] = ()
+    _whole: ClassVar[Family]
+    _gap_kind: ClassVar[int] = NONE
+    _length: ClassVar[int | None] = 1  # of η, if that is fixed
+    _exposure_name: ClassVar[str] = ""
+    _degenerate: ClassVar[str] = "there is only 1 sample, or all the rows are equal"
+    _reads_numbers: ClassVar[bool] = True
+    _sized_by_rows: ClassVar[bool] = False  # Each row shows its own n, so statistics need none.
+
+    fit = _OfFamily(Family.fit)
+    statistics = _OfFamily(Family.statistics)
+    supports = _OfFamily(Family.supports)
+    sufficient = _OfFamily(Family.sufficient)
+    log_base = _OfFamily(Family.log_base)
+    from_natural = _OfFamily(Family.from_natural)
+    from_expectation = _OfFamily(Family.from_expectation)
+
+    def __init_subclass__(cls, given: str = "") -> None:
+        """`class Variant(Base, given="mu")` is what `Base.given(mu=...)` stands for."""
+        if given:
+            cls._given = cls._needs = (given,)
+            cls._root()._variants[given] = cls
+        else:
+            cls._variants = {}
+        if hasattr(cls, "_domains"):
+            cls._whole = Family(cls, {})
+
+    @classmethod
+    def _root(cls) -> type["ExponentialFamily"]:
+        return cls.__bases__[-1] if cls._given else cls
+
+    @classmethod
+    def _name(cls) -> str:
+        return cls._root().__name__
+
+    @classmethod
+    def given(cls, **known: Data) -> Family:
+        """The family in which one parameter is known.
+
+        Examples
+        --------
+        >>> import densitas as ds
+        >>> ds.Normal.given(sigma=2.0).fit([1, 2, 6])
+        Normal(mu=3, sigma=2)
+        """
+        root = cls._root()
+        kinds = dict.fromkeys(root._needs, root) | root._variants
+        if len(known) != 1 or (name := next(iter(known))) not in kinds:
+            choice = f"one of {', '.join(kinds)}" if kinds else "no parameter"
+            raise TypeError(f"{root.__name__}.given takes {choice}, not {list(known)}.")
+        value = root._domains[name].read(known[name], f"{root.__name__}'s {name}")
+        if np.ndim(value) > root._domains[name].rank:
+            raise ValueError(f"A known {name} must be one value, not a batch of {np.shape(value)}.")
+        return Family(kinds[name], {name: value})
+
+    @cached_property
+    def family(self) -> Family:
+        return Family(type(self), {name: getattr(self, name) for name in self._needs})
+
+    @property
+    def natural(self) -> Floats:
+        return self._over_batch(quietly(self._natural)(), 1).copy()
+
+    @property
+    def expectation(self) -> Floats:
+        return self._over_batch(quietly(self._expectation)(), 1).copy()
+
+    def log_partition(self) -> Any:
+        """A(η)."""
+        return self._over_batch(quietly(self._log_partition)()).copy()
+
+    def fisher(self) -> Floats:
+        """The Fisher information of one row about η: ∇²A(η) = Cov[u(x)]."""
+        return self._over_batch(quietly(self._fisher)(), 2).copy()
+
+    @quietly
+    def kl(self, other: Distribution) -> Any:
+        """KL(self ‖ other), in nats: in closed form within a family, else by quadrature in 1-D."""
+        if not isinstance(other, Distribution):
+            raise TypeError(f"kl takes a family's member or a predictive, not {other!r}.")
+        shape = np.broadcast_shapes(self.batch_shape, other.batch_shape)
+        if self._shares_family(other):
+            return np.maximum(self._kl(other), np.zeros(shape))
+        if (
+            isinstance(self, Univariate)
+            and isinstance(other, Univariate)
+            and self.discrete == other.discrete
+        ):
+
+            def log_ratio(x: Any) -> Any:
+                return self._log_density(x) - other._log_density_anywhere(x)
+
+            (low, high), (their_low, their_high) = self._space.ends, other._space.ends
+            covered = (low >= their_low) & (high <= their_high)
+            return np.where(covered, np.maximum(self._expect(log_ratio, len(shape)), 0), np.inf)[()]
+        raise TypeError(f"kl needs densities of the same kind of point, not {self} and {other}.")
+
+    def _shares_family(self, other: Any) -> bool:
+        return (
+            isinstance(other, ExponentialFamily)
+            and (other._root(), other._event_shape) == (self._root(), self._event_shape)
+            and all(
+                np.all(getattr(self, key) == getattr(other, key)) for key in self._root()._needs
+            )
+        )
+
+    @property
+    def standard_errors(self) -> dict[str, Any]:
+        if self.sample_size is None:
+            raise self._unanswerable("give standard errors", "it was not fitted. Use fit")
+        if self._estimated_errors is not None:
+            return dict(self._estimated_errors)
+        root, errors = np.sqrt(self.sample_size), {}
+        for name, each in quietly(self._unit_errors)().items():
+            if name not in self._needs:
+                errors[name] = (np.transpose(each) / root).T
+        return errors
+
+    def _selected(self, index: Any) -> dict[str, Any]:
+        chosen = super()._selected(index)
+        if self.sample_size is not None:
+            chosen["sample_size"] = self.sample_size[index]
+        if self._estimated_errors is not None:
+            chosen["_estimated_errors"] = {k: v[index] for k, v in self._estimated_errors.items()}
+        return chosen
+
+    # What a member says of itself.
+
+    @abstractmethod
+    def _natural(self) -> Floats: ...
+
+    @abstractmethod
+    def _log_partition(self) -> Any: ...
+
+    @abstractmethod
+    def _expectation(self) -> Floats: ...
+
+    @abstractmethod
+    def _fisher(self) -> Floats: ...
+
+    @abstractmethod
+    def _unit_errors(self) -> dict[str, Any]:
+        """The standard error of each parameter, times the root of the sample size."""
+
+    def _log_density(self, x: Any) -> Any:
+        return (
+            self._log_base(x)
+            + np.vecdot(self._natural(), self._sufficient(x))
+            - self._log_partition()
+        )
+
+    def _kl(self, other: Any) -> Any:
+        """The Bregman divergence of A."""
+        rise = np.vecdot(other._natural() - self._natural(), self._expectation())
+        return other._log_partition() - self._log_partition() - rise
+
+    # What the family says. These are called on a member that has only the known parameters.
+
+    @abstractmethod
+    def _from_natural(self, eta: Floats) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _solve(self, moments: Moments) -> dict[str, Any]:
+        """The parameters of greatest likelihood, outside their domains if there are none."""
+
+    def _sufficient(self, x: Any) -> Floats:
+        return self._coordinates(x)[..., None]
+
+    def _log_base(self, x: Any) -> Any:
+        return 0.0
+
+    def _coordinates(self, x: Any) -> Any:
+        """The t(x) whose moments are kept: a value for each row, or K × n of them."""
+        return x.T if self._space.rank else x
+
+    def _mean_and_gap(self, expectation: Floats) -> tuple[Any, Any]:
+        """The mean of t and its Jensen gap, where u has this mean."""
+        return expectation[..., 0], 0.0 * expectation[..., 0]
+
+    def _divergence(self, value: Any, centre: Any, difference: Any) -> Any:
+        return DIVERGENCES[self._gap_kind](value, centre, difference)
+
+    def _moments(self, block: Block, evidence: bool) -> Moments:
+        x, masses, _, codes, groups = block
+        sums = reduce_columns(self._gap_kind, self._coordinates(x), masses, codes, groups)
+        size = sums[0] if sums.ndim == 1 + (codes is not None) else sums[0].T[0]
+        base = 0.0 * size
+        if evidence:
+            base = block.total(base) if np.ndim(base := self._log_base(x)) else base * size
+        return Moments(size, sums[1], sums[2], sums[3], base)
+
+    def _sizes(self, block: Block) -> Any:
+        """What each row adds to the size."""
+        return 1.0
+
+    def _allows(self, x: Any, exposure: Any) -> Any:
+        """For each count: is it possible with this many trials, or this much exposure?"""
+        raise NotImplementedError
+
+    def _estimate(self, block: Block, size: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Every parameter, the usually known one too, and their standard errors."""
+        raise TypeError(
+            f"{self._name()} cannot estimate its {self._needs[0]}. "
+            f"Use {self._name()}.given({self._needs[0]}=...), or pass trials=."
+        )
+
+    def _takes_length(self, length: int) -> bool:
+        return length == self._length
+
+    def _read_rows(self, data: Data, wanted: Columns) -> tuple[Any, Columns, Any]:
+        """The rows, the names of their columns, and a categorical's labels."""
+        rank = self._space.rank
+        x, columns = read_numbers(data, "x", wanted if rank else None)
+        if not rank and x.shape[1:] in ((), (1,)):
+            return x.reshape(-1), columns, None
+        x = x[:, None] if rank == x.ndim == 1 else x
+        known = [getattr(self, name) for name in self._needs if name in self.__dict__]
+        sides = {*x.shape[1:], *(value.shape[-1] for value in known if np.ndim(value))}
+        if x.ndim != rank + 1 or len(sides) > 1:
+            row = ("one number", "a vector", "a square matrix")[rank]
+            row += " as wide as the known parameter" * (x.ndim == rank + 1 and bool(known))
+            raise ValueError(
+                f"x must have {row} in each row for {self._name()}, not shape {x.shape}."
+            )
+        return x, columns, None
+
+    def _supports(self, data: Data) -> Any:
+        try:
+            return self._space.contains(self._read_rows(data, None)[0].astype(np.float64))
+        except (TypeError, ValueError):
+            return np.zeros(len(data), bool)
+
+    def _member(self, **parameters: Any) -> Self:
+        """The member with these parameters beside the known ones, unchecked."""
+        known = {name: self.__dict__[name] for name in self._needs if name in self.__dict__}
+        return self._unchecked(**known | parameters)
+
+    def _member_if_valid(self, parameters: dict[str, Any], **attributes: Any) -> Self | None:
+        member = object.__new__(type(self))
+        state = member.__dict__
+        state.update(self.__dict__)
+        for name, value in parameters.items():
+            if not isinstance(value, float):
+                value = np.array(value, dtype=np.float64, order="C")[()]
+            if not self._domains[name].contains_all(value):
+                return None
+            if not isinstance(value, float):
+                value.flags.writeable = False
+            state[name] = value
+        state.update(attributes)
+        return member
