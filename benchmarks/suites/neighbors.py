@@ -202,15 +202,14 @@ def editing(folder):
 
 
 def condensing(folder):
-    from imblearn.under_sampling import OneSidedSelection
+    from imblearn.under_sampling import CondensedNearestNeighbour
 
     X, Q, y, truth = read_table(folder, "letter")
 
     def accuracy(kept, rows, labels):
         return ds.KNeighborsClassifier(1).fit(X[kept], y[kept]).score(rows, labels)
 
-    # Its CondensedNearestNeighbour refits after every row that it adds, and is slower still.
-    peer = OneSidedSelection(sampling_strategy="all", random_state=0, n_jobs=-1)
+    peer = CondensedNearestNeighbour(sampling_strategy="all", random_state=0)
     return Contest(
         partial(ds.condense, X, y),
         {"imbalanced-learn": partial(peer.fit_resample, X, y)},

@@ -46,7 +46,7 @@ class Job(NamedTuple):
     def tree_visits(self, dimension: float) -> float:
         """The points in the leaves that touch a ball, where data fill `dimension` dimensions."""
         dimension = min(max(dimension, 1.0), 50.0)
-        side = (0.7 * leaf_size(self.columns)) ** (1 / dimension) + 1.17 * self.k ** (1 / dimension)
+        side = (0.7 * leaf_size(self.columns)) ** (1 / dimension) + 1.05 * self.k ** (1 / dimension)
         return 1 / (side**-dimension + 1 / self.rows)
 
     def tree(self, visits: float) -> float:

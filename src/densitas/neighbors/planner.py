@@ -74,21 +74,28 @@ class Planner:
         """Each look at the data is taken only if it costs a small part of the best plan so far."""
         job = self._job(located, k or 1 + len(self.points.located) / 1000, calls, not k)
         costs = self._tree_and_scan(job, job.columns)
-        look = 150e3 + 6e3 * job.columns
-        if job.columns > _MOST_COLUMNS_UNSEEN and min(costs.values()) > 10 * look:
-            pilot = fly_pilot(self.points, located, k, reaches)
-            job = job._replace(k=pilot.k)
-            costs = self._tree_and_scan(job, pilot.dimension)
-            if job.columns >= _FEWEST_COLUMNS_FOR_PARTIAL and min(costs.values()) > 25 * look:
-                costs["partial"] = 1.1 * self._partial_cost(job, pilot)
-            building = self._unless_built("prototype", job.prototype_build(self.prototypes))
-            if building < 0.7 * min(costs.values()):
-                costs["prototype"] = building + self._prototype_cost(job, pilot)
-            if min(costs, key=costs.__getitem__) == "tree":
-                # Once the tree exists, a few real searches say more than any estimate.
-                tree = self.built.get("tree") or self._build("tree")
-                assert isinstance(tree, TreeSearcher)
-                costs["tree"] = job.tree(tree.visits(pilot.queries, pilot.limits))
+        look, may_be_partial = 150e3 + 6e3 * job.columns, job.columns >= _FEWEST_COLUMNS_FOR_PARTIAL
+        tree_build = self._unless_built("tree", job.tree_build())
+        prototype_build = self._unless_built("prototype", job.prototype_build(self.prototypes))
+        floor = min(
+            2 * tree_build, 2 * prototype_build, job.scan_build(8) if may_be_partial else np.inf
+        )
+        if job.columns <= _MOST_COLUMNS_UNSEEN or min(costs.values()) - floor < 4 * look:
+            return min(costs, key=costs.__getitem__)
+        pilot = fly_pilot(self.points, located, k, reaches)
+        job = job._replace(k=pilot.k)
+        costs = self._tree_and_scan(job, pilot.dimension)
+        if may_be_partial and min(costs.values()) > 25 * look:
+            costs["partial"] = 1.1 * self._partial_cost(job, pilot)
+        if prototype_build < 0.5 * min(costs.values()):
+            costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
+        if costs["tree"] == min(costs.values()) or tree_build < 0.06 * min(costs.values()):
+            # Once the tree exists, a few real searches say more than any estimate. They start
+            # at their last limit, and so see a little less than a query does.
+            tree = self.built.get("tree") or self._build("tree")
+            assert isinstance(tree, TreeSearcher)
+            few = slice(4 + min(len(located) // 100, 28))
+            costs["tree"] = job.tree(1.25 * tree.visits(pilot.queries[few], pilot.limits[few]))
         return min(costs, key=costs.__getitem__)
 
     def _unless_built(self, method: str, cost: float) -> float:
