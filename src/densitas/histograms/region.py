@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from densitas._compute.arrays import Data, Floats
+from densitas._compute.arrays import Booleans, Data, Floats, Integers
 from densitas.core.answers.regions import Region
 from densitas.core.rows import read_queries
 from densitas.histograms.cells import find_cells
@@ -35,7 +35,7 @@ class CellRegion(Region):
         first, last = np.searchsorted(-logs, [-level - _TIE, -level + _TIE])
         super().__init__(density, probability, logs[last - 1])
         self._histogram, self._ceiling = density, logs[first]
-        self._share = min((wanted - above[first]) / masses[first:last].sum(), 1.0)
+        self._width = self._width_holding((wanted - above[first]) / masses[first:last].sum())
 
     def contains(self, Q: Data) -> Any:
         density = self._histogram
@@ -51,16 +51,39 @@ class CellRegion(Region):
         apart = low[1:] > high[:-1]
         return np.stack([low[np.append(True, apart)], high[np.append(apart, True)]], axis=1)
 
-    def _kept(self, cells: np.ndarray) -> tuple[Floats, Floats]:
+    def _kept(self, cells: Integers) -> tuple[Floats, Floats]:
         """The ends, in the first column, of what is inside of each cell that reaches the level."""
+        low, high, rising = self._sides(cells)
+        whole = self._histogram._log_heights[cells] > self._ceiling
+        lost = np.where(whole, 0.0, 1 - self._width) * (high - low)
+        return np.where(rising, low + lost, low), np.where(rising, high, high - lost)
+
+    def _sides(self, cells: Integers) -> tuple[Floats, Floats, Booleans]:
+        """Each cell's edges in the first column, and whether the taller neighbour comes after."""
         logs, edges = self._histogram._log_heights, self._histogram._axes[0]
         stride = (len(logs) - 1) // (len(edges) - 1)
-        low, high = edges[cells // stride], edges[cells // stride + 1]
-        lost = np.where(logs[cells] > self._ceiling, 0.0, 1 - self._share) * (high - low)
         # Past either end, the index lands on the outside's entry.
         before, after = np.maximum(cells - stride, -1), np.minimum(cells + stride, len(logs) - 1)
-        rising = logs[after] > logs[before]
-        return np.where(rising, low + lost, low), np.where(rising, high, high - lost)
+        return edges[cells // stride], edges[cells // stride + 1], logs[after] > logs[before]
+
+    def _width_holding(self, share: float) -> float:
+        """The part of the cut cells that holds this share of their rows, if the rows are kept."""
+        density = self._histogram
+        if density._rows is None or share >= 1:
+            return min(share, 1.0)
+        rows = density._rows.checked()
+        cells = find_cells(rows.values, density._mesh)
+        logs = density._log_heights[cells]
+        cut = (logs >= self.log_level) & (logs <= self._ceiling)
+        x, (low, high, rising) = rows.values[cut, 0], self._sides(cells[cut])
+        depths, which = np.unique(
+            np.where(rising, high - x, x - low) / (high - low), return_inverse=True
+        )
+        masses = np.ones(len(x))
+        for amounts in rows.weights, rows.counts:
+            masses *= 1.0 if amounts is None else amounts[cut]
+        masses = np.bincount(which, masses / masses.sum())
+        return float(np.interp(share, [0, *(np.cumsum(masses) - masses / 2), 1], [0, *depths, 1]))
 
 
 def _optimism(

@@ -154,8 +154,8 @@ def gradient(density: Density, Q: Data) -> Any:
     slopes = density._gradient(queries) if len(queries) else queries.copy()
     if not (finite := np.isfinite(slopes).all(axis=1)).all():
         raise ValueError(
-            f"logpdf has no gradient at row {np.argmin(finite)} of Q, where it is not finite. "
-            "Keep the rows at which np.isfinite(logpdf(Q))."
+            f"logpdf has no gradient at row {np.argmin(finite)} of Q, at or beside which it is "
+            "not finite. Leave that row out."
         )
     if density.dimension > 1:
         return slopes

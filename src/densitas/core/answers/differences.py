@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Booleans, Floats
 from densitas.core.density import Density
 
-# Two stencils of the fourth order: steps, and the weights of the differences from the centre.
-_CENTRAL = np.array([[-2, -1, 1, 2], [1 / 12, -2 / 3, 2 / 3, -1 / 12]])
-_FORWARD = np.array([[1, 2, 3, 4], [4, -3, 4 / 3, -1 / 4]])
+# Steps from the query, then the weights of the rises there: in the slope, to the fourth order,
+# and in the fourth difference, which shows a kink or a jump.
+_CENTRAL = np.array([[-2, -1, 1, 2], [1 / 12, -2 / 3, 2 / 3, -1 / 12], [1, -4, -4, 1]])
+_FORWARD = np.array([[1, 2, 3, 4], [4, -3, 4 / 3, -1 / 4], [-4, 6, -4, 1]])
 _VALUES_PER_CALL = 2**22
+_RTOL = 1e-9
+# As shares of the resolution.
+_STEP, _STEP_BESIDE_KINKS = 2.0**-7, 2.0**-24
 
 
 def gradient(density: Density, queries: Floats) -> Floats:
@@ -20,39 +24,32 @@ def gradient(density: Density, queries: Floats) -> Floats:
 @np.errstate(invalid="ignore")
 def _differentiate(density: Density, queries: Floats) -> Floats:
     low, high = np.where(density._periodic(), [[-np.inf], [np.inf]], density._support().T)
-    room = np.minimum(queries - low, high - queries)
-    rtol = min(density.rtol, 1e-9)
-    # An end of the support may be a pole, so steps shrink toward it. On it, they go one way.
-    usual = density._resolution() / 128
-    steps = np.where(room > 0, np.minimum(usual, room / 128), usual)
-    slopes = _apply(density, queries, steps, room == 0, queries == high, rtol)
-    # So near an end that the noise swamps a short step, and yet no pole shows: a long one serves.
-    size = np.abs(density._logpdf_within(queries, rtol))[:, None] if (steps < usual).any() else 0
-    noisy = (steps < usual) & (np.abs(slopes) * steps < 1e6 * (rtol + 1e-15 * (1 + size)))
-    if (again := noisy.any(axis=1)).any():
-        longer, backward = np.where(noisy, usual, steps), high - queries < queries - low
-        one_way = noisy | (room == 0)
-        slopes[again] = _apply(
-            density, queries[again], longer[again], one_way[again], backward[again], rtol
-        )
+    room, lengths = np.minimum(queries - low, high - queries), density._resolution()
+    # Near an end of the support, steps go away from it.
+    ways = np.where(high - queries < queries - low, -1, 1) * (room < 2 * _STEP * lengths)
+    steps = np.broadcast_to(_STEP * lengths, queries.shape)
+    slopes, rough = _apply(density, queries, steps, ways, min(density.rtol, _RTOL))
+    if (again := rough.any(axis=1)).any():
+        # The end may be a pole, which only steps far shorter than the way to it can follow.
+        short = np.minimum(_STEP_BESIDE_KINKS * lengths, np.where(room > 0, room / 256, np.inf))
+        steps = np.where(rough, short, steps)
+        slopes[again] = _apply(density, queries[again], steps[again], ways[again], 0.0)[0]
     return slopes
 
 
 def _apply(
-    density: Density,
-    queries: Floats,
-    steps: Floats,
-    one_way: np.ndarray,
-    backward: np.ndarray,
-    rtol: float,
-) -> Floats:
+    density: Density, queries: Floats, steps: Floats, ways: np.ndarray, rtol: float
+) -> tuple[Floats, Booleans]:
+    """The slopes, and where the log density is too rough for these steps. Way 0 is both ways."""
     count, dimension = queries.shape
     # A power of two that is a multiple of the query's last digit is added exactly.
     steps = 2.0 ** np.floor(np.log2(np.maximum(steps, 2 * np.abs(np.spacing(queries)))))
-    steps[one_way & backward] *= -1
-    stencils = np.where(one_way[..., None, None], _FORWARD, _CENTRAL)
-    shifts = (stencils[:, :, 0] * steps[..., None])[..., None] * np.eye(dimension)[:, None]
-    points = np.concatenate([queries, (queries[:, None, None] + shifts).reshape(-1, dimension)])
-    logs = density._logpdf_within(points, rtol)
+    steps[ways < 0] *= -1
+    one_way = (ways != 0)[..., None]
+    shifts = np.where(one_way, _FORWARD[0], _CENTRAL[0]) * steps[..., None]
+    points = queries[:, None, None] + shifts[..., None] * np.eye(dimension)[:, None]
+    logs = density._logpdf_within(np.concatenate([queries, points.reshape(-1, dimension)]), rtol)
     rises = logs[count:].reshape(count, dimension, 4) - logs[:count, None, None]
-    return (rises * stencils[:, :, 1]).sum(axis=2) / steps
+    sums = np.where(one_way, rises @ _FORWARD[1:].T, rises @ _CENTRAL[1:].T)
+    noise = 100 * _RTOL + 1e-14 * np.abs(logs[:count, None])
+    return sums[..., 0] / steps, ~(np.abs(sums[..., 1]) < noise)

@@ -24,6 +24,14 @@ def fine_logpdf(density: Density) -> Callable[[Floats], Floats]:
     return lambda x: density._logpdf_within(x.reshape(-1, density.dimension), rtol)
 
 
+def quick_logpdf(density: Density, x: Floats) -> Floats:
+    """In one dimension: from the table wherever that is as good as the density itself."""
+    logs = density._table.logpdf(x, tolerance(density))
+    if (unknown := np.isnan(logs)).any():
+        logs[unknown] = fine_logpdf(density)(x[unknown])
+    return logs
+
+
 def even_knots(density: Density, axis: int, most: int = _MOST_EVEN_PANELS) -> Floats:
     """Across the extent of one column, two lengths of its resolution apart."""
     low, high = np.clip(density._extent()[axis], *density._support()[axis])

@@ -1,13 +1,13 @@
 """The peaks of a density on the line, and the stretches on which it is above a level."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas.core.answers.arguments import require_mass
-from densitas.core.answers.line import fine_logpdf, tolerance
+from densitas.core.answers.line import fine_logpdf, quick_logpdf, tolerance
 from densitas.core.density import Density
 
 _MOST_WHOLE_NUMBERS = 2**14
@@ -33,24 +33,22 @@ def _peaks(density: Density) -> tuple[Floats, Floats]:
     first, best, last = _summits(logs, noise).T
     brackets = x[np.clip(np.stack([first - 1, last + 1], axis=1), 0, len(x) - 1)]
     low, high = brackets.T
-    for _ in range(48):
+    for _ in range(40):
         middle = low + (high - low) / 2
-        rises = table.height_and_slope(home(middle))[1] > 0
+        rises = table.rises_at(home(middle))
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
     flat = last - first > 3
     places = np.where(flat, x[first] + (x[last] - x[first]) / 2, high)
-    logpdf = fine_logpdf(density)
-    heights = logpdf(home(places))
+    heights = quick_logpdf(density, home(places))
     # At a kink or a jump the polynomial misleads, so the density itself is searched.
-    expected = table.height_and_slope(home(places))[0] + table.log_total
-    rough = np.flatnonzero(~(np.abs(heights - expected) < noise) | (heights < logs[best] - noise))
-    fallen = ~(heights >= logs[best] - noise)
+    fallen = ~(heights >= logs[best] - 10 * noise)
+    rough = np.flatnonzero(fallen | np.isnan(table.logpdf(home(places), 1000 * noise)))
     places[fallen], heights[fallen] = x[best][fallen], logs[best][fallen]
     for _ in range(8):
         if not len(rough):
             break
         points = np.linspace(*brackets[rough].T, 17, axis=1)
-        values = logpdf(home(points)).reshape(points.shape)
+        values = quick_logpdf(density, home(points).ravel()).reshape(points.shape)
         top = values.argmax(axis=1)[:, None]
         better = values.max(axis=1) > heights[rough] + noise
         places[rough[better]] = np.take_along_axis(points, top, 1)[better, 0]
@@ -60,8 +58,8 @@ def _peaks(density: Density) -> tuple[Floats, Floats]:
     places = home(places)
     if not wraps:
         at_start, at_stop = first == 0, last == len(x) - 1
-        places[at_start & ~at_stop] = table.edges[0]
-        places[at_stop & ~at_start] = table.edges[-1]
+        short = x[last] - x[first] < density._resolution()[0] / 8
+        places[at_start & short], places[at_stop & short] = table.edges[[0, -1]]
     order = np.argsort(-heights, kind="stable")
     return places[order], heights[order]
 
@@ -95,6 +93,7 @@ class Outline:
     def __init__(self, density: Density) -> None:
         self._density, self._logpdf = density, fine_logpdf(density)
         if density._normalized and not density.discrete:
+            self._logpdf = partial(quick_logpdf, density)
             table, (peaks, heights) = density._table, _peaks(density)
             x, logs = (
                 np.append(table.nodes, peaks),

@@ -31,6 +31,8 @@ class Panels(NamedTuple):
     least: Floats  # the smallest value at a node, as a share of the largest
     mean: Floats  # the polynomial's mean, and a bound on its error, in the same unit
     error: Floats
+    log_coefficients: Floats  # of the polynomial through logs − top, and a bound on its error
+    log_error: Floats
 
     def take(self, index: np.ndarray) -> Self:
         return self._make(part[index] for part in self)
@@ -49,7 +51,7 @@ def join(first: Panels, second: Panels) -> Panels:
 def fit_panels(
     logpdf: Callable[[Floats], Floats], low: Floats, high: Floats, reach: Floats, inset: float
 ) -> Panels:
-    """Interpolate with one call of `logpdf`.
+    """Interpolate with one call of `logpdf`, which gets a row of nodes for each panel.
 
     The end nodes stand up to `inset` inside, so that a jump or a pole at an edge does no harm.
     """
@@ -60,27 +62,37 @@ def fit_panels(
     nodes[:, -1] = np.minimum(high - inside, np.nextafter(high, low))
     narrow = width < NARROWEST * np.spacing(np.maximum(-low, high))
     nodes[narrow] = np.clip(nodes[narrow], nodes[narrow, :1], nodes[narrow, -1:])
-    logs = logpdf(nodes.ravel()).reshape(nodes.shape)
+    logs = logpdf(nodes)
     logs[logs == np.inf] = -np.inf  # One point has no mass, even at a pole.
     top = logs.max(axis=1)
     values = np.exp(logs - np.where(top > -np.inf, top, 0.0)[:, None])
     # Far from zero the nodes round, so the fit goes through the places that were really asked.
     places = (nodes - low[:, None]) / width[:, None] * 2 - 1
     places[narrow], values[narrow] = 2 * NODES - 1, values[narrow].mean(axis=1, keepdims=True)
-    coefficients = _interpolate(places.T[_ORDER], values.T[_ORDER]).T
-    # The last two terms of the Chebyshev series.
-    error = np.abs(coefficients[:, -2:]) @ 2.0 ** np.array([2 - DEGREE, 1 - DEGREE])
-    mean = np.maximum(coefficients @ _MEANS, 0.0)
-    return Panels(low, high, reach, nodes, logs, coefficients, top, values.min(axis=1), mean, error)
+    coefficients, error = _interpolate(places, values)
+    mean, least = np.maximum(coefficients @ _MEANS, 0.0), values.min(axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        of_logs = _interpolate(places, np.where(narrow[:, None], np.nan, logs - top[:, None]))
+    return Panels(low, high, reach, nodes, logs, coefficients, top, least, mean, error, *of_logs)
 
 
-def _interpolate(places: Floats, values: Floats) -> Floats:
-    """Newton's divided differences down each column, multiplied out. Overwrites `values`."""
+def _interpolate(places: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Newton's form, multiplied out, and the size of the last two terms of Chebyshev's series."""
+    places, values = places.T[_ORDER], values.T[_ORDER]
     for k in range(1, DEGREE + 1):
         values[k:] = (values[k:] - values[k - 1]) / (places[k:] - places[k - 1])
     for k in reversed(range(DEGREE)):
         values[k:-1] -= places[k] * values[k + 1 :]
-    return values
+    return values.T, 2.0 ** np.array([2 - DEGREE, 1 - DEGREE]) @ np.abs(values[-2:])
+
+
+def evaluate(coefficients: Floats, t: Floats) -> Floats:
+    """Row i's polynomial at t[i], which is one place or several."""
+    values = np.zeros_like(t.T)
+    for terms in coefficients.T[::-1]:
+        values *= t.T
+        values += terms
+    return values.T
 
 
 def powers(t: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """Cover a density on the line with panels, until both tails have a small relative error."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from densitas._compute.arrays import Floats
-from densitas.core.answers.panels import NARROWEST, NODES, Panels, fit_panels, join
+from densitas.core.answers.panels import NARROWEST, NODES, Panels, evaluate, fit_panels, join
 
 # A share of the mass below this is lost to underflow anyway.
 _NEGLIGIBLE = 1e-305
@@ -14,21 +15,27 @@ _STEEP = 1e-6
 _FARTHEST, _NEAREST = 1e300, 1e-305
 # Only a density with thousands of kinks that are not knots uses these up.
 _MOST_NEW_PANELS, _MOST_ROUNDS = 2**15, 256
+# The first call reaches far enough for a Gaussian tail to underflow.
+_FIRST_STEPS, _FIRST_GROWTH = 10, 1.3
 
 
 def cover(
     logpdf: Callable[[Floats], Floats], knots: Floats, support: Floats, tolerance: float
 ) -> Panels:
-    """Each round makes one call of `logpdf`, for all the panels that it splits or adds."""
+    """Each round makes at most one call of `logpdf`, for all the panels that it splits or adds."""
     gaps = np.diff(knots)
     inset = float(np.median(gaps)) * 2.0**-20
     ends = np.clip(support, -_FARTHEST, _FARTHEST)
     left, right = (
-        _outward(knots[0], -gaps[0], ends[0], 6),
-        _outward(knots[-1], gaps[-1], ends[1], 6),
+        _outward(knots[0], -gaps[0], ends[0], _FIRST_STEPS, _FIRST_GROWTH),
+        _outward(knots[-1], gaps[-1], ends[1], _FIRST_STEPS, _FIRST_GROWTH),
     )
     low, high = _pairs([left, knots, right])
-    panels = fit_panels(logpdf, low, high, np.maximum(-low, high), inset)
+
+    def ask(nodes: Floats) -> Floats:
+        return logpdf(nodes.ravel()).reshape(nodes.shape)
+
+    panels = fit_panels(ask, low, high, np.maximum(-low, high), inset)
     most = len(low) + _MOST_NEW_PANELS
     for turn in range(_MOST_ROUNDS):
         if panels.top.max() == -np.inf:
@@ -43,14 +50,34 @@ def cover(
         # Short of room, the worst go first and leave some for their own parts.
         room = max(most - len(units), 0) // 4
         failing = failing[np.argsort(-excess[failing], kind="stable")[: room if room > 64 else 0]]
+        failing.sort()
         if not (len(failing) or len(low)):
             break
-        parts = _split(panels.take(failing), support, steps)
+        parents = panels.take(failing)
         added = low, high, np.maximum(-low, high)
-        low, high, reach = map(np.concatenate, zip(added, *parts, strict=True))
+        parts = zip(added, *_split(parents, support, steps), strict=True)
+        low, high, reach = map(np.concatenate, parts)
+        source = partial(_inherit_or_ask, parents, ask, tolerance / 8)
         kept = panels.take(np.delete(np.arange(len(units)), failing))
-        panels = join(kept, fit_panels(logpdf, low, high, reach, inset))
+        panels = join(kept, fit_panels(source, low, high, reach, inset))
     return panels
+
+
+def _inherit_or_ask(
+    parents: Panels, ask: Callable[[Floats], Floats], tolerance: float, nodes: Floats
+) -> Floats:
+    """Down a tail the log is smooth though the density is steep, so a parent's fit of it serves."""
+    smooth = parents.take(np.flatnonzero(parents.log_error < tolerance))
+    middles, logs = nodes[:, len(NODES) // 2], np.empty_like(nodes)
+    index = np.searchsorted(smooth.high, middles)
+    known = np.append(smooth.low, np.inf)[index] < middles
+    index = index[known]
+    low, high = smooth.low[index, None], smooth.high[index, None]
+    places = (nodes[known] - low) / (high - low) * 2 - 1
+    logs[known] = smooth.top[index, None] + evaluate(smooth.log_coefficients[index], places)
+    if not known.all():
+        logs[~known] = ask(nodes[~known])
+    return logs
 
 
 def _pairs(runs: list[Floats]) -> tuple[Floats, Floats]:
@@ -59,10 +86,10 @@ def _pairs(runs: list[Floats]) -> tuple[Floats, Floats]:
     return np.concatenate([run[:-1] for run in edges]), np.concatenate([run[1:] for run in edges])
 
 
-def _outward(start: float, step: float, end: float, count: int) -> Floats:
-    """From `start` toward `end`, in steps that double."""
+def _outward(start: float, step: float, end: float, count: int, growth: float = 2) -> Floats:
+    """From `start` toward `end`, in steps that grow."""
     with np.errstate(over="ignore"):
-        points = start + step * (2.0 ** np.arange(count + 1) - 1)
+        points = start + step / (growth - 1) * (float(growth) ** np.arange(count + 1) - 1)
     return np.clip(points, min(start, end), max(start, end))
 
 

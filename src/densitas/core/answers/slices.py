@@ -1,7 +1,5 @@
 """A conditional density: a slice of the joint, scaled to a mass of 1."""
 
-from functools import cached_property
-
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
@@ -9,7 +7,6 @@ from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.boxes import log_integral
 from densitas.core.answers.clouds import marginal_or_none, product_rule
 from densitas.core.answers.line import even_knots, fine_logpdf, integrate
-from densitas.core.answers.table import Table
 from densitas.core.density import Density
 
 _PILOT = 2**14
@@ -38,7 +35,12 @@ class Slice(Density):
     def _measure(self) -> float:
         """The log of the joint's integral over the slice."""
         if self.dimension == 1:
-            return self._table.log_total
+            of_joint = fine_logpdf(self._joint)
+            if (table := integrate(self, lambda x: of_joint(self._rows(x[:, None])))) is None:
+                return -np.inf
+            # The table that finds the mass serves the scaled density too.
+            log_mass, table.log_total, self._table = table.log_total, 0.0, table
+            return log_mass
         if (given := marginal_or_none(self._joint, self._positions)) is not None:
             return fine_logpdf(given)(self._values)[0]
         low, high = self._box()
@@ -89,13 +91,6 @@ class Slice(Density):
         knots = even_knots(self._joint, self._free[0])
         line = marginal_or_none(self._joint, self._free)
         return knots if line is None else np.append(knots, line._knots())
-
-    @cached_property
-    def _table(self) -> Table:
-        logpdf = fine_logpdf(self._joint)
-        if (table := integrate(self, lambda x: logpdf(self._rows(x[:, None])))) is None:
-            raise impossible_condition(self._values)
-        return table
 
     def _marginal(self, positions: list[int]) -> Density:
         kept = self._joint.marginal([self._free[axis] for axis in positions] + self._positions)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
-from densitas._compute.vectors import maximum, minimum, peek, store
-from densitas.core.answers.panels import DEGREE, Panels, non_negative, powers
+from densitas._compute.vectors import maximum, minimum, peek, select, store
+from densitas.core.answers.panels import DEGREE, Panels, evaluate, non_negative, powers
 
 _TERMS = DEGREE + 1
-_POINTS_PER_TASK = 2**15
+_POINTS_PER_TASK, _BLOCK = 2**15, 256
 # Row k is the mean of s^k from -1 to t, as a polynomial in t.
 _RUNNING_MEAN = np.array(
     [[(j <= k) * (-1) ** (k + j) / (k + 1) for j in range(_TERMS)] for k in range(_TERMS)]
@@ -55,6 +55,8 @@ class Table:
         total = units @ panels.mean
         self.log_total = float(log_units.max() + np.log(total))
         self.nodes, self.logs = panels.nodes.ravel(), panels.logs.ravel() - self.log_total
+        with np.errstate(all="ignore"):
+            self._pdf_errors = panels.error / panels.least
         self._masses = units * panels.mean / total
         self._shapes = non_negative(panels) * (units / total)[:, None]
 
@@ -70,14 +72,21 @@ class Table:
         x[q == 0], x[q == 1] = self.ends[:: int(sign)]
         return x
 
-    def height_and_slope(self, x: Floats) -> tuple[Floats, Floats]:
-        """The polynomials' log density, less `log_total`, and a number of their slope's sign."""
+    def logpdf(self, x: Floats, rtol: float) -> Floats:
+        """The log density, with `log_total`, where the polynomials give it to `rtol`; else NaN."""
+        panel, t, width = self._locate(x)
+        heights = evaluate(self._shapes[panel], np.clip(t, -1, 1))
+        known = (self._pdf_errors[panel] < rtol) & (np.abs(t) < 1) & (heights > 1e-300)
+        return np.log(np.where(known, heights, np.nan)) - np.log(width) + self.log_total
+
+    def rises_at(self, x: Floats) -> Booleans:
+        panel, t, _ = self._locate(x)
+        return np.vecdot(self._shapes[panel, 1:] * np.arange(1, _TERMS), powers(t).T[:, :-1]) > 0
+
+    def _locate(self, x: Floats) -> tuple[Integers, Floats, Floats]:
         panel = np.searchsorted(self.edges[1:-1], x, side="right")
         width = self.edges[panel + 1] - self.edges[panel]
-        terms, shapes = powers((x - self.edges[panel]) / width * 2 - 1).T, self._shapes[panel]
-        heights = np.maximum(np.vecdot(shapes, terms), np.finfo(float).tiny)
-        slopes = np.vecdot(shapes[:, 1:] * np.arange(1, _TERMS), terms[:, :-1])
-        return np.log(heights) - np.log(width), slopes
+        return panel, (x - self.edges[panel]) / width * 2 - 1, width
 
     def quadrature(self, origin: float) -> tuple[Floats, Floats, Floats]:
         """Gauss's points less `origin`, their shares of the mass, and the log density there."""
@@ -111,17 +120,6 @@ def _in_parts(fill: Callable[[Floats, Floats], None], values: Floats) -> Floats:
 
 
 @inlined
-def _panel_of(marks: Floats, value: float) -> int:
-    """The last panel that starts below `value`, or else the first. The search never branches."""
-    panel, count = 0, len(marks) - 1
-    while count > 1:
-        half = count >> 1
-        panel += half & -np.int64(peek(marks, panel + half) < value)
-        count -= half
-    return panel
-
-
-@inlined
 def _gain(means: Floats, panel: int, u: float) -> tuple[float, float]:
     """The mass in the first share `u` of a panel, and its derivative."""
     t, value, slope = 2 * u - 1, 0.0, 0.0
@@ -135,21 +133,44 @@ def _gain(means: Floats, panel: int, u: float) -> tuple[float, float]:
 def _integrate(
     edges: Floats, sums: Floats, means: Floats, sign: float, x: Floats, out: Floats
 ) -> None:
-    # Two passes, each short enough for the processor to overlap several points.
-    for i in range(len(x)):
-        store(out, i, float(_panel_of(edges, sign * peek(x, i))))
-    for i in range(len(x)):
-        panel = int(peek(out, i))
-        low, below, above = peek(edges, panel), peek(sums, panel), peek(sums, panel + 1)
-        u = maximum((sign * peek(x, i) - low) / (peek(edges, panel + 1) - low), 0.0)
-        gain = maximum(_gain(means, panel, minimum(u, 1.0))[0], 0.0)
-        store(out, i, above if u >= 1 else minimum(below + gain, above))
+    """A block of points goes through each stage in step, so that no result is waited for."""
+    panels, shares, values = np.empty(_BLOCK, np.int64), np.empty(_BLOCK), np.empty(_BLOCK)
+    for first in range(0, len(x), _BLOCK):
+        count, remaining = min(_BLOCK, len(x) - first), len(edges) - 1
+        for i in range(count):
+            store(panels, i, 0)
+        while remaining > 1:
+            half = remaining >> 1
+            remaining -= half
+            for i in range(count):
+                panel = peek(panels, i)
+                store(
+                    panels,
+                    i,
+                    panel + half * (peek(edges, panel + half) < sign * peek(x, first + i)),
+                )
+        for i in range(count):
+            low, high = peek(edges, peek(panels, i)), peek(edges, peek(panels, i) + 1)
+            store(
+                shares,
+                i,
+                minimum(maximum((sign * peek(x, first + i) - low) / (high - low), 0.0), 1.0),
+            )
+        for i in range(count):
+            store(values, i, _gain(means, peek(panels, i), peek(shares, i))[0])
+        for i in range(count):
+            below, above = peek(sums, peek(panels, i)), peek(sums, peek(panels, i) + 1)
+            value = minimum(below + maximum(peek(values, i), 0.0), above)
+            store(out, first + i, select(peek(shares, i) < 1.0, value, above))
 
 
 @inlined
 def _solve(edges: Floats, sums: Floats, means: Floats, share: float) -> float:
     """Newton's method inside one panel, which bisects whenever a step leaves the bracket."""
-    panel = _panel_of(sums, share)
+    panel, after = 0, len(sums) - 1
+    while after - panel > 1:
+        middle = (panel + after) >> 1
+        panel, after = (middle, after) if sums[middle] < share else (panel, middle)
     wanted, low, high = share - sums[panel], 0.0, 1.0
     u = wanted / (sums[panel + 1] - sums[panel])
     for _ in range(64):
