@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Booleans, Floats
+from densitas._compute.arrays import Floats
 from densitas.core.sample import Sample
+from densitas.core.ties import starts_a_value
 
-# Arithmetic leaves a few variants of one value (0.3 and 0.1 + 0.2). More than this is a cluster.
-_MOST_VARIANTS = 8
 # An atom has this many times the rows of the values around it, which must be enough to tell.
 _ATOM_RATIO = 4
 _FEWEST_VALUES_FOR_ATOMS = 8
@@ -122,28 +121,12 @@ def tally(sample: Sample, column: int = 0) -> Tally:
     values = sample.coordinates[column]
     if sample.masses is None:
         values = np.sort(values)
-        starts = np.flatnonzero(_starts_a_value(values))
+        starts = np.flatnonzero(starts_a_value(values))
         counts = np.append(starts[1:], len(values)) - starts.astype(np.float64)
         return Tally(values[starts], counts / len(values), counts)
     order = np.argsort(values)
     values = values[order]
-    starts = np.flatnonzero(_starts_a_value(values))
+    starts = np.flatnonzero(starts_a_value(values))
     masses = np.add.reduceat(sample.masses[order], starts)
     repeats = np.ones(len(values)) if sample.counts is None else sample.counts[order]
     return Tally(values[starts], masses / masses.sum(), np.add.reduceat(repeats, starts))
-
-
-def _starts_a_value(ordered: Floats) -> Booleans:
-    """Where sorted values move on by more than the noise of arithmetic."""
-    gaps = ordered[1:] - ordered[:-1]
-    starts = np.concatenate([[True], gaps > 0])
-    gaps = gaps[starts[1:]]
-    if len(gaps) < 3:
-        return starts
-    # Noise is tiny beside several real gaps. The widest alone may only lead to an outlier.
-    widest = np.sort(gaps)[-4:]
-    is_real = gaps > max(1e-11 * widest[-2], 1e-5 * widest[0])
-    if not is_real.all():
-        run = np.cumsum(is_real)
-        starts[np.flatnonzero(starts)[1:]] = is_real | (np.bincount(run)[run] > _MOST_VARIANTS)
-    return starts

@@ -62,10 +62,11 @@ def held_out_likelihood(queries, rows, H):
     return logsumexp(log_kernels(queries, rows, H), axis=1).mean() - math.log(len(rows))
 
 
-def loo_likelihood(rows, H):
+def loo_likelihood(rows, H, ignored=0):
+    """The mean over rows, without the `ignored` least likely."""
     logs = log_kernels(rows, rows, H)
     np.fill_diagonal(logs, -np.inf)
-    return logsumexp(logs, axis=1).mean() - math.log(len(rows) - 1)
+    return np.sort(logsumexp(logs, axis=1))[ignored:].mean() - math.log(len(rows) - 1)
 
 
 def plugin(X):

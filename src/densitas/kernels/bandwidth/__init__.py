@@ -9,8 +9,8 @@ from densitas._compute.arrays import Booleans
 from densitas.core.checks import one_of
 from densitas.core.rows import describe_column
 from densitas.core.sample import Sample
+from densitas.core.subsample import take_columns
 from densitas.kernels.bandwidth.choice import Choice
-from densitas.kernels.bandwidth.subsample import take_columns
 
 __all__ = ["RULES", "Choice", "select_bandwidth"]
 

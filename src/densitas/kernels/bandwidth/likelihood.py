@@ -11,18 +11,19 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.sample import Sample
+from densitas.core.subsample import pick
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.matrices import (
     cholesky,
     extend,
     independent_columns,
+    inverse,
     lengthen,
     standardise,
     widen,
 )
 from densitas.kernels.bandwidth.neighbours import Pairs, measure, pair_up
 from densitas.kernels.bandwidth.shrinkage import blend, shrink
-from densitas.kernels.bandwidth.subsample import pick
 from densitas.kernels.bandwidth.table import Table, read_table
 
 _QUERIES = 768
@@ -32,7 +33,8 @@ _MOST_CORRELATED = 128
 # A diagonal kernel leans on the columns' own variances as on this many rows.
 _PRIOR_ROWS = 20
 _MOST_STEPS, _STEPS_TIMES_COLUMNS, _FEWEST_STEPS = 10, 112, 3
-_TOLERANCE = 0.02
+# Stop once a step moves the log variance, and the log likelihood of a row, by less than these.
+_SCALE_TOLERANCE, _LEAST_GAIN = 0.03, 4e-4
 # Ties may give a row this many times the density that rounding would on average.
 _TIE_MARGIN, _MOST_TIED = 4.0, 100.0
 
@@ -62,7 +64,7 @@ def _full_kernel(table: Table) -> tuple[Floats, float]:
     points, shares, narrowest = table.points, table.shares, table.narrowest
     dimension = len(points)
     covariance, _ = shrink((points * shares) @ points.T, points.T, shares, narrowest)
-    pairs, rescale = _choose_pairs(table, np.linalg.inv(cholesky(covariance)) @ points)
+    pairs, rescale = _choose_pairs(table, inverse(cholesky(covariance)) @ points)
     asked = 1 / (pairs.shares**2).sum()
 
     def expect(root: Floats, whiten: Floats) -> tuple[Floats, float, float]:
@@ -83,11 +85,11 @@ def _full_kernel(table: Table) -> tuple[Floats, float]:
         return update, shrinkage, 1 / information
 
     root = cholesky(covariance) * (0.2 * (shares**2).sum() ** (1 / (dimension + 4)))
-    kernel, shrinkage, _ = expect(root, np.linalg.inv(root))
+    kernel, shrinkage, _ = expect(root, inverse(root))
     stride, last_growth = 1.2, 0.0
     for _ in range(min(max(_STEPS_TIMES_COLUMNS // dimension, _FEWEST_STEPS), _MOST_STEPS)):
         root = cholesky(kernel)
-        whiten = np.linalg.inv(root)
+        whiten = inverse(root)
         update, shrinkage, gain = expect(root, whiten)
         ratios, axes = np.linalg.eigh(whiten @ update @ whiten.T)
         logs, growth = np.log(np.maximum(ratios, 1e-12)), math.log(ratios.mean())
@@ -100,7 +102,7 @@ def _full_kernel(table: Table) -> tuple[Floats, float]:
         logs += np.minimum(np.maximum((logs - growth) * (shape_gain - 1), -0.5), 0.5)
         logs += min(max(growth * (gain - 1), -stride), stride)
         kernel = widen(root @ axes * np.exp(logs / 2), narrowest)
-        if np.abs(logs).max() < _TOLERANCE:
+        if abs(logs.mean()) < _SCALE_TOLERANCE and abs((ratios - 1) @ logs) / 2 < _LEAST_GAIN:
             break
     return kernel * rescale, shrinkage
 

@@ -34,6 +34,10 @@ def cholesky(matrix: Floats) -> Floats:
     return np.asarray(np.linalg.cholesky(matrix), dtype=np.float64)
 
 
+def inverse(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrix), dtype=np.float64)
+
+
 def triangular_root(points: Floats) -> Floats:
     """A root of points · pointsᵀ with twice that product's digits, to tell thin from flat."""
     return np.asarray(np.linalg.qr(points.T, mode="r")).T
@@ -70,7 +74,7 @@ def _definite(kernel: Floats) -> Floats:
 
 def widen(root: Floats, narrowest: Floats) -> Floats:
     """root · rootᵀ, stretched just in the directions where it is below diag(`narrowest`²)."""
-    floor = np.linalg.inv(root) * narrowest
+    floor = inverse(root) * narrowest
     if (floor * floor).sum() > 1:
         ratios, axes = np.linalg.eigh(floor @ floor.T)
         root = root @ axes * np.sqrt(np.maximum(ratios, 1.0))

@@ -24,7 +24,7 @@ from densitas._compute.vectors import (
 )
 
 _WIDTH = 2 * LANES
-_WORK_FOR_THREADS, _WORK_PER_TASK = 2**20, 2**24
+_WORK_FOR_THREADS, _WORK_PER_TASK = 2**21, 2**24
 # A neighbour that weighs under 2^-24 of the heaviest may be skipped.
 _NEGLIGIBLE = -24.0
 _NEVER = -1e300
@@ -77,7 +77,7 @@ def measure(pairs: Pairs, most_tied: float) -> Offsets:
 
     def measure_range(start: int, stop: int) -> tuple[Floats, tuple[float, float]]:
         own = slice(start, stop)
-        pulls, scratch = np.zeros_like(references), np.empty((2, len(log_shares)))
+        pulls, scratch = np.zeros(references.shape), np.empty((2, len(log_shares)))
         task = Pairs(queries[own], shares[own], references, log_shares, selves[own], log_ties[own])
         active = np.empty(len(log_shares) // _WIDTH, np.int64)
         return pulls, _weigh(task, most_tied, means[own], pulls, scratch, active)

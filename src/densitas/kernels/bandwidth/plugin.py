@@ -12,6 +12,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas._compute.pool import map_ranges
 from densitas.core.sample import Sample
+from densitas.core.subsample import pick
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.likelihood import leave_one_out
 from densitas.kernels.bandwidth.matrices import (
@@ -20,7 +21,6 @@ from densitas.kernels.bandwidth.matrices import (
     standardise,
     triangular_root,
 )
-from densitas.kernels.bandwidth.subsample import pick
 from densitas.kernels.bandwidth.table import read_table
 
 _MOST_COLUMNS = 16
@@ -91,6 +91,8 @@ def _functionals(points: Floats, shares: Floats, width: float) -> Floats:
         offsets = (scaled[:, start:stop, None] - scaled[:, None, start:]).reshape(dimension, -1)
         # A pair with a later row stands for both of its orders.
         masses = np.outer(shares[start:stop], np.r_[shares[start:stop], 2 * shares[stop:]])
+        # Pairs this far apart add nothing, and their powers must not overflow.
+        offsets = np.clip(offsets, -20.0, 20.0)
         squares = np.minimum(np.einsum("ap,ap->p", offsets, offsets), 400.0)
         terms = np.ones((len(first) + 1, len(squares)))
         np.multiply(offsets[first], offsets[second], out=terms[1:])
@@ -112,19 +114,22 @@ def _functionals(points: Floats, shares: Floats, width: float) -> Floats:
 def _least_error(functionals: Floats, size: float) -> Floats:
     """Minimise (4π)^(−D/2) |H|^(−½) / n + Ψ[H, H] / 4.
 
-    At the minimum Ψ[H, ·] is a multiple of H's inverse. Each step whitens by H and moves half way
-    there in the logarithm; the scale then has a closed form.
+    At the minimum Ψ[H, ·] is a multiple of H's inverse. Each step whitens by H and moves toward
+    that at a fixed determinant, less far if the bias would rise. The scale has a closed form.
     """
+
+    def bias(root: Floats) -> float:
+        return float((np.tensordot(functionals, root @ root.T) * (root @ root.T)).sum())
+
     dimension = len(functionals)
-    root = np.eye(dimension)
+    root, stride = np.eye(dimension), 0.25
     for _ in range(500):
         curvatures, axes = np.linalg.eigh(root.T @ np.tensordot(functionals, root @ root.T) @ root)
         logs = np.log(np.maximum(curvatures, 1e-3 * curvatures[-1]))
-        logs -= logs.mean()
-        if np.abs(logs).max() < 1e-8:
+        logs = stride * (logs.mean() - logs)
+        if np.abs(logs).max() < 1e-7:
             break
-        root = root @ axes * np.exp(-logs / 4)
-    shape = root @ root.T
-    bias = (np.tensordot(functionals, shape) * shape).sum()
+        trial = root @ axes * np.exp(logs)
+        root, stride = (trial, stride) if bias(trial) <= bias(root) else (root, stride / 2)
     variance = 1 / ((4 * math.pi) ** (dimension / 2) * size)
-    return shape * (dimension * variance / bias) ** (2 / (dimension + 4))
+    return root @ root.T * (dimension * variance / bias(root)) ** (2 / (dimension + 4))

@@ -5,10 +5,10 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.checks import check_size
 from densitas.core.sample import Sample
+from densitas.core.subsample import thin
+from densitas.core.tally import tally
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.matrices import standardise, thicken
-from densitas.kernels.bandwidth.subsample import thin
-from densitas.kernels.bandwidth.tally import tally
 
 _VALUES_IN_CACHE = 2**16
 _ROWS_FOR_QUARTILES = 2**18

@@ -6,7 +6,7 @@ from densitas._compute.arrays import Floats
 from densitas.kernels.bandwidth.matrices import standardise, widen
 
 # The least of these keeps any correlation matrix safely positive definite.
-_SHRINKAGES = np.concatenate([10.0 ** np.arange(-10, -1.4, 0.5), np.arange(0.05, 1.01, 0.05)])
+_SHRINKAGES = np.concatenate([10.0 ** np.arange(-10, -1.4, 0.5), [0.06], np.arange(1, 11) / 10])
 _MOST_LEVERAGE = 0.999
 # The prior counts as this many rows for each column.
 _PRIOR_ROWS = 4
@@ -26,17 +26,21 @@ def shrink(
     deviations, correlation = standardise(scatter)
     eigenvalues, axes = np.linalg.eigh(correlation)
     eigenvalues = np.maximum(eigenvalues, 0.0)
-    precisions = 1 / (eigenvalues[:, None] * (1 - _SHRINKAGES) + _SHRINKAGES)
-    lengths = (offsets @ (axes / deviations[:, None])) ** 2 @ precisions
-    leverages = np.minimum(lengths * (1 - _SHRINKAGES) * shares[:, None], _MOST_LEVERAGE)
-    optimism = shares @ (lengths * leverages / (1 - leverages))
-    factors = (eigenvalues @ precisions + optimism) / len(scatter)
-    losses = np.log(factors / precisions).sum(axis=0)
     # Few rows lie near a plane by chance alone, which leaving one out does not fully reveal.
-    losses[1 - 1 / (2 * len(scatter) * (shares * shares).sum()) > _SHRINKAGES] = np.inf
-    best = int(losses.argmin())
+    least = 1 - 1 / (2 * len(scatter) * (shares @ shares))
+    # Shrinkages far below the least eigenvalue are all as good as none.
+    worth_trying = (0.03 * eigenvalues[0] < _SHRINKAGES) | (_SHRINKAGES[0] == _SHRINKAGES)
+    shrinkages = _SHRINKAGES[worth_trying & (least <= _SHRINKAGES)]
+    precisions = 1 / (eigenvalues[:, None] * (1 - shrinkages) + shrinkages)
+    # Each offset's squared length under each candidate, times its share; then its leverage.
+    lengths = precisions.T @ (((axes.T / deviations) @ offsets.T) ** 2 * shares)
+    leverages = np.minimum(lengths * (1 - shrinkages)[:, None], _MOST_LEVERAGE)
+    lengths *= leverages
+    lengths /= 1 - leverages
+    factors = (eigenvalues @ precisions + lengths.sum(axis=1)) / len(scatter)
+    best = int(np.log(factors / precisions).sum(axis=0).argmin())
     root = deviations[:, None] * axes * np.sqrt(factors[best] / precisions[:, best])
-    return widen(root, narrowest), float(_SHRINKAGES[best])
+    return widen(root, narrowest), float(shrinkages[best])
 
 
 def blend(scatter: Floats, covariance: Floats, rows: float) -> Floats:

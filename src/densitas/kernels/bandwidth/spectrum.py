@@ -14,10 +14,10 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas.core.sample import Sample
+from densitas.core.subsample import thin
+from densitas.core.tally import Tally, tally
 from densitas.kernels.bandwidth.choice import Choice
 from densitas.kernels.bandwidth.folding import fold
-from densitas.kernels.bandwidth.subsample import thin
-from densitas.kernels.bandwidth.tally import Tally, tally
 
 _ROWS_SORTED = 2**14
 # The circle at level 0, in extents. Each level is _ZOOM times shorter than the last.
@@ -72,7 +72,8 @@ class Column:
         self.extent = max(_extent(smooth, self.size), step)
         self.narrowest = narrowest / self.extent
         self._highest = math.pi * self.extent / step if step and not as_given else math.inf
-        self._cells = 2**13 if self.size < 1e3 else 2**14 if self.size < 1e5 else 2**16
+        # Larger samples take narrower kernels, and so need finer cells.
+        self._cells = 2 ** (13 + sum(self.size >= least for least in (1e3, 3e5, 3e6)))
         self._spectra: dict[int, Spectrum] = {}
 
     @property

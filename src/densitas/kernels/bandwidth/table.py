@@ -7,8 +7,8 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas.core.sample import Sample
-from densitas.kernels.bandwidth.subsample import thin
-from densitas.kernels.bandwidth.tally import Tally, tally
+from densitas.core.subsample import thin
+from densitas.core.tally import Tally, tally
 
 _VALUES_TALLIED, _VALUES_KEPT = 2**19, 2**17
 _FEWEST_ROWS, _MOST_ROWS_TALLIED, _MOST_ROWS_KEPT = 2**12, 2**16, 2**14
