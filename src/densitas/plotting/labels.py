@@ -1,7 +1,8 @@
-"""Column names as axis labels: plain text, in a font that has their characters."""
+"""Users' names as labels: plain text, in a font that has their characters."""
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,12 +10,46 @@ import matplotlib
 from matplotlib import font_manager
 
 
-def set_label(axis: Any, name: str, *, width: int = 60, **style: Any) -> None:
+def set_label(axis: Any, name: str, *, width: int = 60) -> None:
     """Label an x or y axis with `name`, wrapped at `width` characters to at most three lines."""
-    visible = "".join(" " if unicodedata.category(c) == "Cc" else c for c in name)
-    text = "\n".join(textwrap.wrap(visible, width, max_lines=3, placeholder="…"))
+    _spell(axis.label, name, width)
+
+
+def set_tick_names(axis: Any, places: Sequence[float], names: Sequence[object]) -> None:
+    texts = [_wrapped(name, 20) for name in names]
+    axis.set_ticks(places, texts, **_plain_style("".join(texts)))
+
+
+def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[object], **options: Any) -> Any:
+    options = {"frameon": False, "fontsize": "small", "title_fontsize": "small", **options}
+    legend = ax.legend(handles, ["?"] * len(handles), **options)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        _spell(text, name, 30)
+    return legend
+
+
+def add_note(ax: Any, sentences: Sequence[str]) -> None:
+    if sentences:
+        ax.set_title(" ".join(sentences), loc="right", fontsize="x-small", color="0.35")
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def _spell(label: Any, name: object, width: int) -> None:
+    text = _wrapped(name, width)
+    label.set(text=text, **_plain_style(text))
+
+
+def _wrapped(name: object, width: int) -> str:
+    visible = "".join(" " if unicodedata.category(c) == "Cc" else c for c in str(name))
+    return "\n".join(textwrap.wrap(visible, width, max_lines=3, placeholder="…"))
+
+
+def _plain_style(text: str) -> dict[str, Any]:
     families = [*matplotlib.rcParams["font.family"], *_fallback_families(text)]
-    axis.set_label_text(text, parse_math=False, usetex=False, fontfamily=families, **style)
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
 def _fallback_families(text: str) -> list[str]:
