@@ -34,12 +34,20 @@ if TYPE_CHECKING:
     from densitas.bayes.predictives.student import LogStudentT as LogStudentT
     from densitas.bayes.predictives.student import StudentT as StudentT
     from densitas.core.density import Density as Density
+    from densitas.decisions.comparison import Comparison as Comparison
+    from densitas.decisions.comparison import compare as compare
+    from densitas.decisions.product import ProductDensity as ProductDensity
+    from densitas.estimators.bayes_classifier import BayesClassifier as BayesClassifier
     from densitas.estimators.histogram import HistogramDensity as HistogramDensity
+    from densitas.estimators.independent import IndependentDensity as IndependentDensity
     from densitas.estimators.kernel import KernelDensity as KernelDensity
     from densitas.estimators.neighbor_classifier import (
         KNeighborsClassifier as KNeighborsClassifier,
     )
     from densitas.estimators.neighbor_density import KNeighborsDensity as KNeighborsDensity
+    from densitas.estimators.outlier_detector import (
+        DensityOutlierDetector as DensityOutlierDetector,
+    )
     from densitas.estimators.parametric import ParametricDensity as ParametricDensity
     from densitas.families.beta import Beta as Beta
     from densitas.families.binomial import Bernoulli as Bernoulli
@@ -79,10 +87,14 @@ if TYPE_CHECKING:
     from densitas.neighbors.density import knn_density as knn_density
     from densitas.neighbors.editing import edit as edit
     from densitas.neighbors.index import NeighborIndex as NeighborIndex
+    from densitas.storage import load as load
+    from densitas.storage import save as save
 
 _MODULE_OF = {
     "threads": "_compute.pool",
     "Density": "core.density",
+    "load": "storage",
+    "save": "storage",
     "Family": "families.family",
     "Statistics": "families.statistics",
     "ExponentialFamily": "families.exponential_family",
@@ -145,6 +157,12 @@ _MODULE_OF = {
     "kde": "kernels.fit",
     "KernelEstimate": "kernels.estimate",
     "KernelDensity": "estimators.kernel",
+    "compare": "decisions.comparison",
+    "Comparison": "decisions.comparison",
+    "ProductDensity": "decisions.product",
+    "BayesClassifier": "estimators.bayes_classifier",
+    "IndependentDensity": "estimators.independent",
+    "DensityOutlierDetector": "estimators.outlier_detector",
 }
 
 if not TYPE_CHECKING:

@@ -60,7 +60,7 @@ def fit_classifier(
     rules: Rules,
 ) -> Classifier:
     """`labels` has, for each output, its classes and each row's number among them."""
-    masses = None if counts is None else _as_counts(counts)
+    masses = None if counts is None else as_counts(counts)
     places = find_places(rows, choice, masses, None if masses is None else masses.sum())
     masses = None if masses is None else masses[places.positions]
     outputs = []
@@ -69,7 +69,7 @@ def fit_classifier(
         ballots, of_row = cast_ballots(table, points, codes[places.positions], masses, len(classes))
         if rules.priors is not None:
             totals = np.bincount(ballots.classes, ballots.masses, len(classes))
-            factors = _read_priors(rules.priors, classes) / np.where(totals > 0, totals, np.inf)
+            factors = read_priors(rules.priors, classes) / np.where(totals > 0, totals, np.inf)
             ballots = ballots._replace(factors=factors / factors.max())
         outputs.append(Output(Electorate(places.search, ballots, rules.weighting), of_row))
     k, errors, size = rules.k, None, outputs[0].voters.size
@@ -86,7 +86,7 @@ def fit_classifier(
     return fitted if rules.reduce is None else _reduce(fitted, rules)
 
 
-def _as_counts(counts: Floats) -> Floats:
+def as_counts(counts: Floats) -> Floats:
     """Weights that were scaled down, say to sum to 1, are scaled up to their Kish size."""
     relative = counts / counts.max()
     kish = relative.sum() ** 2 / np.square(relative).sum()
@@ -123,7 +123,7 @@ def _reduce(fitted: Classifier, rules: Rules) -> Classifier:
     return Classifier(places, [Output(voters, of_row)], best_k(errors), errors)
 
 
-def _read_priors(priors: Any, classes: NDArray[Any]) -> Floats:
+def read_priors(priors: Any, classes: NDArray[Any]) -> Floats:
     if isinstance(priors, str):
         one_of(priors, "priors", ["uniform"])
         return np.ones(len(classes))

@@ -1,0 +1,1 @@
+"""From densities to decisions: products over columns, Bayes' rule, outliers and model choice."""

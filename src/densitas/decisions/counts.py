@@ -1,0 +1,89 @@
+"""A kernel estimate of whole numbers."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.core.density import Density
+from densitas.families.categorical import Categorical
+from densitas.kernels.estimate import KernelEstimate
+
+# A Gaussian's mass beyond this many bandwidths underflows.
+_REACH = 39
+
+
+class CountEstimate(Density):
+    """Each row's mass, spread over the nearby whole numbers in the shape of a Gaussian.
+
+    Between whole numbers `logpdf` is interpolated, so a count that was averaged or imputed is
+    scored like its neighbours.
+
+    Attributes
+    ----------
+    smooth : KernelEstimate
+        Of whole numbers, perhaps reflected at −½, which maps whole numbers to whole numbers.
+    log_total : float
+        The logarithm of its sum over the whole numbers, which is the same for every row's kernel.
+    """
+
+    discrete = True
+    dimension = 1
+
+    def __init__(self, smooth: KernelEstimate) -> None:
+        self.smooth, self.columns, self.rtol = smooth, smooth.columns, smooth.rtol
+        width = smooth.bandwidth
+        offsets = np.arange(-math.ceil(10 * width), math.ceil(10 * width) + 1) / width
+        self.log_total = math.log(np.exp(-(offsets**2) / 2).sum() / width / math.sqrt(2 * math.pi))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.smooth,)
+
+    def __repr__(self) -> str:
+        return f"CountEstimate(bandwidth={self.smooth.bandwidth:.5g})"
+
+    def loo_logpdf(self) -> Floats:
+        return self.smooth.loo_logpdf() - self.log_total
+
+    @cached_property
+    def _listed(self) -> Categorical:
+        """Every whole number that has any mass."""
+        rows, reach = self.smooth._mixture.rows, math.ceil(_REACH * self.smooth.bandwidth)
+        least = max(rows.low[0] - reach, self._support()[0, 0])
+        numbers = np.arange(int(least), int(rows.high[0]) + reach + 1)
+        masses = self.pdf(numbers)
+        return Categorical(masses / masses.sum(), numbers)
+
+    def _logpdf(self, queries: Floats) -> Floats:
+        return self.smooth._logpdf(queries) - self.log_total
+
+    def _row_masses(self) -> Floats | None:
+        return self.smooth._row_masses()
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Any:
+        return self._listed.sample(n, rng)[:, None]
+
+    def _support(self) -> Floats:
+        return np.ceil(self.smooth._support()) + 0.0
+
+    def _extent(self) -> Floats:
+        return np.round(self.smooth._extent()) + np.array([-0.5, 0.5])
+
+    def _tail_anywhere(self, x: Any, upper: bool) -> Any:
+        return (self._listed.sf if upper else self._listed.cdf)(x)
+
+    def _quantile_anywhere(self, q: Any, upper: bool) -> Any:
+        first, last = self._support()[0, :: -1 if upper else 1]
+        inner = (self._listed.isf if upper else self._listed.ppf)(q)
+        return np.where(q == 0, first, np.where(q == 1, last, inner))
+
+    def _mean(self) -> Floats:
+        return np.array([self._listed.mean()])
+
+    def _covariance(self) -> Floats:
+        return np.array([[self._listed.variance()]])
+
+    def _entropy(self) -> Any:
+        return self._listed.entropy()

@@ -1,0 +1,35 @@
+"""Splitting rows for cross-validation, the same way on every call."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from densitas._compute.arrays import Floats, Integers
+
+_SEED = 20_060_825
+
+
+def shuffled(rows: int) -> Integers:
+    return np.random.default_rng(_SEED).permutation(rows)
+
+
+def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
+    """For each fold, how many copies of each distinct row it holds.
+
+    Copies stay `together`, or fall independently as separate rows would. Dealing them out evenly
+    would make the folds more alike than fresh rows are, and reward overfitting.
+    """
+    home, rng = shuffled(len(counts)) % folds, np.random.default_rng(_SEED + 1)
+    loose = np.zeros(len(counts), np.int64) if together else (counts - 1).astype(np.int64)
+    fixed = counts - loose
+    for fold in range(folds):
+        drawn = rng.binomial(loose, 1 / (folds - fold))
+        loose = loose - drawn
+        yield np.where(home == fold, fixed, 0.0) + drawn
+
+
+def without_duplication(counts: Floats) -> Floats:
+    """If every row comes a multiple of some number of times, that is copying and not chance."""
+    if len(counts) < 2:
+        return counts
+    return counts / np.gcd.reduce(np.minimum(counts, 2.0**53).astype(np.int64))

@@ -1,0 +1,176 @@
+"""Scores that treat fitted and fresh rows alike, and the p-values that follow from them.
+
+A fitted row lifts the density around itself. So a query that equals one is scored without one
+copy of it. To calibrate, each fitted row plays a fresh query: it is left out, and if a twin
+remains, the same rule takes that out too.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Floats
+from densitas.core.density import Density
+from densitas.decisions.columns import Factor, Product, automatic, joint_columns
+from densitas.decisions.folds import shuffled, without_duplication
+from densitas.decisions.product import ProductDensity, score, score_present
+from densitas.decisions.recipes import Given, Recipe, recipe_for
+from densitas.decisions.table import Table, distinct, equal_rows
+from densitas.families.labels import Labels
+from densitas.kernels.fit import kde
+
+_FOLDS = 10
+# Beyond three columns, kernel sums cost rows × queries, so the default keeps some of the rows:
+# this many, or enough to see this many false alarms.
+_MOST_COLUMNS_UNTHINNED, _ROWS_KEPT, _ALARMS_KEPT = 3, 2**15, 100
+# Scores that agree to this are ties: kernel sums are no more exact.
+_TIE = 4e-6
+
+
+class Detector(NamedTuple):
+    density: Density
+    rows: Floats  # the distinct fitted rows
+    levels: tuple[Labels | None, ...]
+    scores: Floats  # of those rows, each without one copy
+    fills: Floats  # for each column, what a missing value adds to a score
+    calibration: Floats  # the scores of the rows as fresh queries, rising
+    below: Floats  # the mass before each of them, and last the total
+
+
+def fit_detector(table: Table, method: Any, rate: float) -> Detector:
+    if table.repeats.sum() < 2:
+        raise ValueError("X has 1 sample, and leaving a row out needs at least two.")
+    table = distinct(table)
+    if method is None:
+        table, recipe = _default_recipe(table, rate)
+    else:
+        recipe = recipe_for(method, table)
+    density = recipe.fit(table)
+    # If the whole table was copied, a row's copies all go with it.
+    unit = int(table.repeats[0] / without_duplication(table.repeats)[0])
+    factors, densities = [Factor(range(table.dimension), recipe)], [density]
+    if isinstance(recipe, Product) and isinstance(density, ProductDensity):
+        factors, densities = recipe.factors, [part.density for part in density.parts]
+    once, twice, fills = np.zeros(table.rows), np.zeros(table.rows), np.zeros(table.dimension)
+    for (positions, part), fitted in zip(factors, densities, strict=True):
+        columns = table.select(positions)
+        first, second = _without_copies(part, fitted, columns, unit)
+        fills[list(positions)] = _typical_shares(columns, first)
+        once, twice = once + first, twice + second
+    once, twice = (logs + _filled(table, fills) for logs in (once, twice))
+    order = np.argsort(twice)
+    below = np.append(0.0, np.cumsum(table.masses[order]))
+    below *= table.repeats.sum() / unit / below[-1]
+    return Detector(density, table.values, table.levels, once, fills, twice[order], below)
+
+
+def _default_recipe(table: Table, rate: float) -> tuple[Table, Recipe]:
+    """One kernel estimate over the numbers, times a density for each other column."""
+    joint, most = joint_columns(table), max(_ROWS_KEPT, math.ceil(_ALARMS_KEPT / rate))
+    if len(joint) > _MOST_COLUMNS_UNTHINNED and table.rows > most:
+        rng = np.random.default_rng(0)
+        drawn = rng.binomial(table.repeats.astype(np.int64), most / table.rows)
+        table = table.with_counts(drawn.astype(np.float64))
+        joint = joint_columns(table)
+    # A few rows cannot spare one and still choose a bandwidth matrix.
+    joint = joint if len(joint) > 1 and distinct(table.select(joint).complete()).rows > 4 else []
+    factors = [automatic(table, at) for at in range(table.dimension) if at not in joint]
+    return table, Product(factors + [Factor(joint, Given(kde))] * bool(joint))
+
+
+def _without_copies(
+    recipe: Recipe, density: Density, table: Table, unit: int
+) -> tuple[Floats, Floats]:
+    """Each row's score without `unit` copies of it, and without twice as many."""
+    complete, logs = ~np.isnan(table.values).any(axis=1), np.empty((2, table.rows))
+    # A row with a missing value had no part in the fit.
+    logs[:, ~complete] = score_present(density, table.take(~complete))
+    fitted = table.take(complete)
+    logs[:, complete] = _left_out(recipe, density, fitted, unit, np.ones(fitted.rows, bool))
+    if (tied := fitted.repeats > unit).any() and fitted.repeats.sum() > 2 * unit:
+        again = _left_out(recipe, density, fitted, 2 * unit, tied)
+        logs[1, np.flatnonzero(complete)[tied]] = again
+    return logs[0], logs[1]
+
+
+def _left_out(recipe: Recipe, density: Density, table: Table, copies: int, asked: Any) -> Floats:
+    """At the `asked` rows: exactly if the recipe can, or from fits that each lack some rows."""
+    if (logs := recipe.left_out(density, table, copies)) is not None:
+        return logs[asked]
+    logs, homes = np.empty(table.rows), shuffled(table.rows) % _FOLDS
+    for fold in np.unique(homes[asked]):
+        held = homes == fold
+        others = table.with_counts(table.repeats - copies * (held & asked))
+        try:
+            logs[held & asked] = score(recipe.fit(others), table.take(held & asked))
+        except ValueError as error:
+            raise ValueError(
+                f"The density cannot be fitted without some of the {table.repeats.sum():.0f} "
+                f"samples, as calibration needs. {error}"
+            ) from error
+    return logs[asked]
+
+
+def _typical_shares(table: Table, logs: Floats) -> Floats:
+    """The median score, split among the columns so that each share follows its column's unit.
+
+    Were a missing value to add nothing, the unit would decide whether it looks suspicious.
+    """
+    complete = ~np.isnan(table.values).any(axis=1) & np.isfinite(logs)
+    if not complete.any():
+        return np.zeros(table.dimension)
+    typical = np.quantile(
+        logs[complete], 0.5, weights=table.masses[complete], method="inverted_cdf"
+    )
+    if table.dimension == 1:
+        return np.array([typical])
+    values = table.values[complete]
+    spreads = np.abs(values - np.median(values, axis=0)).mean(axis=0)
+    shares = -np.log(np.where(spreads > 0, spreads, 1.0))
+    return shares + (typical - shares.sum()) / table.dimension
+
+
+def _filled(table: Table, fills: Floats) -> Floats:
+    return np.where(np.isnan(table.values), fills, 0.0).sum(axis=1)
+
+
+def score_rows(detector: Detector, table: Table) -> Floats:
+    """The log density of each row, without one copy of it if it was fitted."""
+    known = len(detector.rows)
+    twins = equal_rows(np.concatenate([detector.rows, table.recoded(detector.levels)])).labels[
+        known:
+    ]
+    logs, fresh = detector.scores.take(twins, mode="clip"), twins >= known
+    if fresh.any():
+        rest = table if fresh.all() else table.take(fresh)
+        logs[fresh] = score(detector.density, rest) + _filled(rest, detector.fills)
+    return logs
+
+
+def pvalues(detector: Detector, logs: Floats) -> Floats:
+    """The share of the rows, the query among them, that score as low as it does."""
+    calibration, below = detector.calibration, detector.below
+    lower = below[np.searchsorted(calibration, logs - _TIE, side="left")]
+    as_low = below[np.searchsorted(calibration, logs + _TIE, side="right")]
+    # A fitted row meets its own score there, and must not be counted twice.
+    return np.maximum(lower + 1, as_low) / (below[-1] + 1)
+
+
+def threshold(detector: Detector, rate: float) -> float:
+    """The score below which p-values are at most `rate`. −inf if none is."""
+    calibration, below = detector.calibration, detector.below
+    allowed = rate * (below[-1] + 1) * (1 + 1e-12)
+    if allowed < 1:
+        return -math.inf
+    # Scores pass once too much mass is as low as they are, or once too much is lower.
+    as_low = np.append(calibration, np.inf)[np.searchsorted(below[1:], allowed, side="right")]
+    lower = calibration[
+        min(np.searchsorted(below[1:], allowed - 1, side="right"), len(calibration) - 1)
+    ]
+    return float(
+        min(as_low - _TIE, np.nextafter(lower + _TIE, np.inf) if lower > -np.inf else -_LARGEST)
+    )
+
+
+_LARGEST = float(np.finfo(float).max)

@@ -1,0 +1,252 @@
+"""A density that is the product of densities over separate columns."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densitas._compute.arrays import Booleans, Data, Floats
+from densitas._compute.progress import Progress, reporting
+from densitas.core.columns import column_positions
+from densitas.core.density import Density
+from densitas.core.rows import Columns
+from densitas.decisions.reading import read_table, refuse_infinity
+from densitas.decisions.table import Table, equal_rows
+from densitas.families.categorical import Categorical
+
+_MOST_MODES = 1000
+
+
+class Part(NamedTuple):
+    """One factor of a product: the density of the columns at `positions`, in that order."""
+
+    positions: tuple[int, ...]
+    density: Density
+
+
+class ProductDensity(Density):
+    """Columns, or groups of them, that are independent. `IndependentDensity` fits one.
+
+    Its rows may mix numbers and labels. A missing value, NaN or None, is integrated out.
+
+    Attributes
+    ----------
+    parts : tuple of (positions, density)
+        `product["age"]` is the density of the part that holds that column.
+
+    Examples
+    --------
+    >>> import densitas as ds
+    >>> drink = ds.Categorical({"tea": 0.75, "coffee": 0.25})
+    >>> product = ds.ProductDensity([([0], ds.Poisson(2.0)), ([1], drink)], ["cups", "drink"])
+    >>> product.pdf([[0, "tea"], [None, "tea"]]).round(4).tolist()
+    [0.1015, 0.75]
+    """
+
+    def __init__(
+        self, parts: Sequence[tuple[Sequence[int], Density]], columns: Sequence[str] | None = None
+    ) -> None:
+        self.parts = tuple(Part(tuple(map(int, at)), density) for at, density in parts)
+        covered = sorted(at for part in self.parts for at in part.positions)
+        self.dimension = len(covered)
+        self.columns: Columns = None if columns is None else tuple(columns)
+        if (
+            not covered
+            or covered != list(range(len(covered if columns is None else columns)))
+            or any(len(at) != density.dimension for at, density in self.parts)
+        ):
+            raise ValueError("parts must give each column to one density of the right dimension.")
+        densities = [part.density for part in self.parts]
+        self.rtol = sum(density.rtol for density in densities)
+        vars(self)["discrete"] = all(density.discrete for density in densities)
+        vars(self)["_normalized"] = all(density._normalized for density in densities)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.parts, self.columns)
+
+    def __repr__(self) -> str:
+        pairs = zip(self.groups, self.parts, strict=True)
+        lines = "".join(f"    {group!r}: {part.density!r},\n" for group, part in pairs)
+        return f"ProductDensity(\n{lines})"
+
+    def __getitem__(self, column: str | int) -> Density:
+        (at,) = column_positions([column], self.dimension, self.columns, "The index")
+        return next(part.density for part in self.parts if at in part.positions)
+
+    __iter__ = None  # Indexing is by column, so Python must not iterate by counting.
+
+    @property
+    def groups(self) -> list[Any]:
+        """For each part, its column's name or position, or a tuple of them."""
+        names = self.columns or range(self.dimension)
+        found = [tuple(names[at] for at in part.positions) for part in self.parts]
+        return [group[0] if len(group) == 1 else group for group in found]
+
+    def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
+        """The log density at each row of `Q`, of the values that the row has."""
+        with reporting(progress):
+            logs = self.contributions(Q).sum(axis=1)
+        return logs[0] if np.isscalar(Q) else logs
+
+    def contributions(self, Q: Data) -> Floats:
+        """Each part's share of each row's `logpdf`: shape (rows, parts), and 0 where missing."""
+        table = self._read(Q)
+        logs = np.empty((len(self.parts), table.rows))
+        for row, (positions, density) in zip(logs, self.parts, strict=True):
+            row[:] = score_present(density, table.select(positions))
+        return logs.T
+
+    def condition(self, given: Data) -> Density:
+        """The density of the other columns, given a dict of numbers or labels by column."""
+        if not isinstance(given, Mapping):
+            return super().condition(given)
+        fixed = column_positions(list(given), self.dimension, self.columns, "given")
+        if len(fixed) == self.dimension:
+            raise ValueError("given fixes every column, so no density is left. Leave one out.")
+        values = dict(zip(fixed, given.values(), strict=True))
+
+        def narrow(part: Part) -> Density:
+            known = {i: values[at] for i, at in enumerate(part.positions) if at in values}
+            return part.density.condition(known) if known else part.density
+
+        return self._over([at for at in range(self.dimension) if at not in values], narrow)
+
+    def _read(self, Q: Data) -> Table:
+        is_flat = type(Q) in (list, np.ndarray, tuple) and len(Q) > 0 and np.ndim(Q[0]) == 0
+        if np.isscalar(Q) or (is_flat and self.dimension > 1):
+            Q = [Q]
+        table = read_table(Q, "Q", self.columns)
+        if table.dimension != self.dimension:
+            raise ValueError(
+                f"Q must have one point in each row, with {self.dimension} columns as fitted, "
+                f"but it has shape {table.values.shape}."
+            )
+        refuse_infinity(table, "Q")
+        return table._replace(columns=self.columns)
+
+    def _over(self, kept: list[int], narrow: Callable[[Part], Density]) -> Density:
+        """The product over the `kept` columns. `narrow` drops a part's other columns."""
+        parts = [
+            ([kept.index(at) for at in part.positions if at in kept], narrow(part))
+            for part in self.parts
+            if not set(part.positions).isdisjoint(kept)
+        ]
+        if len(kept) == 1:
+            return parts[0][1]
+        return ProductDensity(parts, self.columns and [self.columns[at] for at in kept])
+
+    def _marginal(self, positions: list[int]) -> Density:
+        def narrow(part: Part) -> Density:
+            inside = [i for i, at in enumerate(part.positions) if at in positions]
+            return part.density.marginal(inside)
+
+        return self._over(positions, narrow)
+
+    def _by_column(self, answer: Callable[[Density], Any]) -> Any:
+        """Each part's answer, which has its columns on the first axis, in the product's order."""
+        answers = [np.atleast_1d(answer(part.density)) for part in self.parts]
+        if any(each.dtype.kind not in "fiub" for each in answers):
+            answers = [each.astype(object) for each in answers]
+        order = np.argsort([at for part in self.parts for at in part.positions])
+        return np.concatenate(answers)[order]
+
+    def _logpdf(self, queries: Floats) -> Floats:
+        return self.logpdf(queries)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Any:
+        return self._by_column(lambda part: part.sample(n, rng).reshape(n, part.dimension).T).T
+
+    def _mean(self) -> Floats:
+        return self._by_column(lambda part: part.mean())
+
+    def _variance(self) -> Floats:
+        return self._by_column(lambda part: part.variance())
+
+    def _covariance(self) -> Floats:
+        matrix = np.zeros((self.dimension, self.dimension))
+        for positions, density in self.parts:
+            matrix[np.ix_(positions, positions)] = density.covariance()
+        return matrix
+
+    def _entropy(self) -> float:
+        return sum(float(part.density.entropy()) for part in self.parts)
+
+    def _probability(self, low: Floats, high: Floats) -> float:
+        sides = [(density, low[list(at)], high[list(at)]) for at, density in self.parts]
+        return math.prod(
+            float(density.probability(least, most))
+            for density, least, most in sides
+            if np.isfinite([least, most]).any()
+        )
+
+    def _tail_anywhere(self, x: Any, upper: bool) -> Any:
+        return (self[0].sf if upper else self[0].cdf)(x)
+
+    def _quantile_anywhere(self, q: Any, upper: bool) -> Any:
+        return (self[0].isf if upper else self[0].ppf)(q)
+
+    def _modes(self) -> Any:
+        """The highest combinations of the parts' modes."""
+        peaks = [part.density.modes() for part in self.parts]
+        logs, choices = np.zeros(1), np.zeros((1, 0), np.int64)
+        for part, found in zip(self.parts, peaks, strict=True):
+            sums = np.add.outer(logs, part.density.logpdf(found))
+            best = np.argsort(-sums.ravel(), kind="stable")[:_MOST_MODES]
+            earlier, own = np.divmod(best, len(found))
+            logs, choices = sums.ravel()[best], np.column_stack([choices[earlier], own])
+        chosen = (found[at] for found, at in zip(peaks, choices.T, strict=True))
+        return self._by_column(lambda _: next(chosen).reshape(len(logs), -1).T).T
+
+    def _gradient(self, queries: Floats) -> Floats:
+        slopes = np.empty_like(queries)
+        for positions, density in self.parts:
+            slopes[:, positions] = density._gradient(queries.take(positions, axis=1))
+        return slopes
+
+    def _regions(self, probabilities: list[float]) -> list[Any]:
+        if len(self.parts) == 1 and self.parts[0].positions == tuple(range(self.dimension)):
+            return self.parts[0].density._regions(probabilities)
+        self._extent()  # A region lies among numbers.
+        return super()._regions(probabilities)
+
+    def _extent(self) -> Floats:
+        return self._by_column(lambda part: part._extent())
+
+    def _support(self) -> Floats:
+        unbounded = np.array([[-np.inf, np.inf]])
+        return self._by_column(lambda part: unbounded if reads_labels(part) else part._support())
+
+    def _periodic(self) -> Booleans:
+        return self._by_column(lambda part: part._periodic())
+
+    def _has_volume(self) -> bool:
+        return all(part.density._has_volume() for part in self.parts)
+
+
+def reads_labels(density: Density) -> bool:
+    return isinstance(density, Categorical)
+
+
+def score(density: Density, table: Table) -> Floats:
+    """The log density at rows that have the density's own columns."""
+    if isinstance(density, ProductDensity):
+        return density.logpdf(table)
+    if not reads_labels(density):
+        return np.ravel(density.logpdf(table.numbers()))
+    levels, codes = table.levels[0], table.values[:, 0]
+    if levels is None or np.isnan(codes).any():
+        return density.logpdf(table.cells())
+    return density.logpdf(levels)[codes.astype(np.int64)]
+
+
+def score_present(density: Density, table: Table) -> Floats:
+    """The same, from the marginal density of the values that each row has."""
+    missing = np.isnan(table.values)
+    if table.rows and not missing.any():
+        return score(density, table)
+    logs, patterns = np.zeros(table.rows), equal_rows(missing.astype(np.float64))
+    for rows in np.split(patterns.members, patterns.starts[1:])[:-1]:
+        if present := np.flatnonzero(~missing[rows[0]]).tolist():
+            logs[rows] = score(density.marginal(present), table.take(rows).select(present))
+    return logs
