@@ -88,9 +88,9 @@ def test_queries_that_the_tree_reorders_come_back_in_place():
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["normal", "ties"])
-def test_lists_long_enough_to_be_heaps(method, kind):
-    X = AWKWARD[kind](np.random.default_rng(3), (4000, 7))
-    for k in collecting.LONGEST_SORTED, collecting.LONGEST_SORTED + 1, 4000:
+def test_lists_too_long_to_keep_sorted(method, kind):
+    X = AWKWARD[kind](np.random.default_rng(3), (4000, 6))
+    for k in collecting.LONGEST_SORTED, collecting.LONGEST_SORTED + 1, 1500, 4000:
         assert_same(ds.NeighborIndex(X, method=method).query(X[:3], k), naive.nearest(X, X[:3], k))
 
 

@@ -12,14 +12,18 @@ from densitas._compute.arrays import Data
 from densitas._compute.pool import thread_count, threads
 from densitas.core.checks import one_of, whole_number
 from densitas.core.rows import read_rows
+from densitas.core.saving import Savable
 from densitas.estimators.base import DensityEstimator, check_table
-from densitas.neighbors.ballots import label_array, read_labels
+from densitas.estimators.decision_plot import DecisionPlotMixin
+from densitas.estimators.targets import read_classes, read_targets
 from densitas.neighbors.classifier import Rules, fit_classifier
 from densitas.neighbors.listing import nearest_rows
 from densitas.neighbors.metrics import choose_metric
 
 
-class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, BaseEstimator):
+class KNeighborsClassifier(
+    DecisionPlotMixin, Savable, MultiOutputMixin, ClassifierMixin, BaseEstimator
+):
     """Classification by the share Kₖ/K of each class among the K nearest rows.
 
     Rows tied at the K-th distance share the remaining places. A tied vote goes to the class with
@@ -91,19 +95,14 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         power = self.p if self.metric in ("minkowski", "p") else 2
         choice, rules = choose_metric(self.metric, power, self.metric_params), self._rules()
         rows = read_rows(check_table(self, X, reset=True))
-        if y is None:
-            raise ValueError("This classifier requires y to be passed, but the target y is None.")
-        targets = label_array(y)
+        targets = read_targets(y)
         self.outputs_2d_ = targets.ndim == 2 and targets.shape[1] > 1
         if self.outputs_2d_ and (rules.reduce or rules.priors is not None):
             raise ValueError("reduce and priors need a single column of labels in y.")
         if not self.outputs_2d_ and targets.ndim != 1:
             targets = column_or_1d(targets, warn=True)
         columns = targets.T if self.outputs_2d_ else [targets]
-        labels = [read_labels(column, len(rows.values)) for column in columns]
-        for classes, _ in labels:
-            if classes.dtype.kind == "f" and (classes != np.floor(classes)).any():
-                raise ValueError("Unknown label type: y is continuous. Pass class labels.")
+        labels = [read_classes(column, len(rows.values)) for column in columns]
         counts = DensityEstimator._weights(rows.values, sample_weight)
         with self._threads():
             self._fitted = fitted = fit_classifier(rows, labels, counts, choice, rules)
@@ -159,6 +158,10 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = self.reduce is None and self.priors is None
         tags.target_tags.multi_output = tags.classifier_tags.multi_label
         return tags
+
+    def _rows_to_plot(self) -> tuple[Any, Any]:
+        places, ((voters, of_row),) = self._fitted.places, self._fitted.outputs
+        return places.rows / np.float64(places.search.metric.unit), voters.ballots.classes[of_row]
 
     def _rules(self) -> Rules:
         k, weights = self.n_neighbors, "uniform" if self.weights is None else self.weights

@@ -7,28 +7,24 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.lanes import bit_count, lowest_bit, shifted
-from densitas._compute.scratch import aligned_empty
-from densitas._compute.vector_type import LANES
+from densitas._compute.lanes import bit_count, lowest_bit
 from densitas._compute.vectors import (
     Vector,
     lane_bits,
     load,
     minimum,
     peek,
-    select,
     splat,
     store,
 )
+from densitas.neighbors.lists import NO_POINT, SHORT_LIST, insert, keep_nearer_half, with_point
 from densitas.neighbors.ranking import UNBOUNDED, Ranker, plain_limit
 
 # The fields of a row of `Found.bounds`: the largest exact key that is still wanted, the same in
 # the plain norm, and the rounding error to allow between the two.
 REACH, LIMIT, SLACK = range(3)
-# A longer list is kept as a heap, since an insertion moves half of it.
-LONGEST_SORTED = 1024
-SHORT_LIST = 2 * LANES
-NO_POINT = 2**62
+# A longer list is left unsorted, with twice the room, since an insertion moves half of it.
+LONGEST_SORTED = 128
 
 
 class Found(NamedTuple):
@@ -46,10 +42,9 @@ class Found(NamedTuple):
 
 def new_found(queries: int, k: int, width: int) -> Found:
     """Room for at least `width` points a query. Pass it to `reset` before a search."""
-    shape = queries, -(-width // SHORT_LIST) * SHORT_LIST
+    shape = queries, -(-width // SHORT_LIST) * SHORT_LIST * (2 if width > LONGEST_SORTED else 1)
     filled = np.zeros(queries, np.int64)
-    keys, points = aligned_empty(2 * shape[0] * shape[1]).reshape(2, *shape)
-    return Found(keys, points.view(np.int64), filled, np.empty((queries, 3)), k)
+    return Found(np.empty(shape), np.empty(shape, np.int64), filled, np.empty((queries, 3)), k)
 
 
 @compiled
@@ -60,16 +55,33 @@ def reset(found: Found, norm: int, ranker: Ranker, reaches: Floats, slacks: Floa
         slack = slacks[query] if len(slacks) else 0.0
         found.bounds[query, REACH], found.bounds[query, SLACK] = reach, slack
         found.bounds[query, LIMIT] = plain_limit(norm, ranker, reach, slack)
-    for slot in range(found.keys.size if found.k > 0 else 0):
+    for slot in range(found.keys.size if found.keys.shape[1] <= LONGEST_SORTED else 0):
         store(found.keys, slot, math.inf)
         store(found.points, slot, NO_POINT)
 
 
-def sort_heaps(found: Found) -> None:
-    if found.keys.shape[1] > LONGEST_SORTED:
-        order = np.lexsort((found.points, found.keys))
-        found.keys[:] = np.take_along_axis(found.keys, order, 1)
-        found.points[:] = np.take_along_axis(found.points, order, 1)
+def in_order(found: Found) -> Found:
+    """What a finished search found, with long lists cut to length and sorted."""
+    if found.keys.shape[1] <= LONGEST_SORTED:
+        return found
+    _thin(found)
+    queries, room = found.keys.shape
+    places = found.keys[:, : room // 2].argsort(axis=1) + np.arange(queries)[:, None] * room
+    keys, points = found.keys.take(places), found.points.take(places)
+    tied = np.flatnonzero(((keys[:, 1:] == keys[:, :-1]) & (keys[:, 1:] < math.inf)).any(axis=1))
+    points[tied] = np.take_along_axis(points[tied], np.lexsort((points[tied], keys[tied])), 1)
+    return found._replace(keys=keys, points=points)
+
+
+@compiled
+def _thin(found: Found) -> None:
+    room = found.keys.shape[1]
+    for query in range(len(found.keys)):
+        for slot in range(query * room + found.filled[query], (query + 1) * room):
+            store(found.keys, slot, math.inf)
+            store(found.points, slot, NO_POINT)
+        if found.filled[query] > room // 2:
+            keep_nearer_half(found.keys, found.points, query * room, room)
 
 
 @inlined
@@ -79,9 +91,8 @@ def bound(found: Found, query: int, field: int) -> float:
 
 @inlined
 def last_slot(found: Found, query: int) -> int:
-    """The flat position of the point that a newcomer must precede."""
-    width = found.keys.shape[1]
-    return query * width + (0 if width > LONGEST_SORTED else found.k - 1)
+    """The flat position of the point that a newcomer must precede, in a sorted list."""
+    return query * found.keys.shape[1] + found.k - 1
 
 
 @inlined
@@ -120,11 +131,15 @@ def offer(norm: int, ranker: Ranker, found: Found, query: int, key: float, point
     filled, step, width = peek(found.filled, query), 1, found.keys.shape[1]
     if key > bound(found, query, REACH):
         return
-    if found.k > 0:
-        if width > LONGEST_SORTED:
-            _replace_farthest(found, query * width, key, point)
-        else:
-            _insert(found, query * width, min(filled, width - 1), key, point)
+    if width > LONGEST_SORTED:
+        store(found.keys, query * width + filled, key)
+        store(found.points, query * width + filled, point)
+        if filled + 1 == width:
+            last = keep_nearer_half(found.keys, found.points, query * width, width)
+            draw_in(norm, ranker, found, query, last)
+            step = width // 2 - filled
+    elif found.k > 0:
+        insert(found.keys, found.points, query * width, min(filled, width - 1), key, point)
         draw_in(norm, ranker, found, query, peek(found.keys, last_slot(found, query)))
     elif len(ranker.copies):
         step = peek(ranker.copies, point)
@@ -143,62 +158,6 @@ def offer_to_short_list(
         lane, bits = lowest_bit(bits), bits & (bits - 1)
         key, point = peek(keys, at + lane), peek(points, start + lane)
         below = splat(-1.0, SHORT_LIST)
-        held, held_points, _ = _with_point(below, held_points, held, held_points, key, point)
+        held, held_points, _ = with_point(below, held_points, held, held_points, key, point)
     store(found.keys, first, held)
     store(found.points, first, held_points)
-
-
-@inlined
-def _precedes(keys: Vector, points: Vector, key: float, point: int) -> Vector:
-    return (keys < key) | ((keys == key) & (points < point))
-
-
-@inlined
-def _with_point(
-    below: Vector, below_points: Vector, keys: Vector, points: Vector, key: float, point: int
-) -> tuple[Vector, Vector, Vector]:
-    """A stretch of a sorted list after an insertion, and the lanes at or before the new point."""
-    moved, moved_points = shifted(below, keys), shifted(below_points, points)
-    stays, lands = _precedes(keys, points, key, point), _precedes(moved, moved_points, key, point)
-    keys = select(stays, keys, select(lands, key, moved))
-    return keys, select(stays, points, select(lands, point, moved_points)), lands
-
-
-@inlined
-def _insert(found: Found, first: int, last: int, key: float, point: int) -> None:
-    """Move up by one place, a stretch at a time, whatever follows the new point."""
-    at = first + last // SHORT_LIST * SHORT_LIST
-    keys, points = load(found.keys, at, SHORT_LIST), load(found.points, at, SHORT_LIST)
-    while True:
-        below, below_points = splat(-1.0, SHORT_LIST), points
-        if at > first:
-            below = load(found.keys, at - SHORT_LIST, SHORT_LIST)
-            below_points = load(found.points, at - SHORT_LIST, SHORT_LIST)
-        keys, points, lands = _with_point(below, below_points, keys, points, key, point)
-        store(found.keys, at, keys)
-        store(found.points, at, points)
-        if at == first or lane_bits(lands):
-            return
-        at, keys, points = at - SHORT_LIST, below, below_points
-
-
-@inlined
-def _replace_farthest(found: Found, first: int, key: float, point: int) -> None:
-    """Sift down a binary heap whose root is the farthest point."""
-    keys, points, width = found.keys, found.points, found.keys.shape[1]
-    if _precedes(peek(keys, first), peek(points, first), key, point):
-        return
-    hole = 0
-    while 2 * hole + 1 < width:
-        left = first + 2 * hole + 1
-        right = min(left + 1, first + width - 1)
-        child = left + _precedes(
-            peek(keys, left), peek(points, left), peek(keys, right), peek(points, right)
-        )
-        if _precedes(peek(keys, child), peek(points, child), key, point):
-            break
-        store(keys, first + hole, peek(keys, child))
-        store(points, first + hole, peek(points, child))
-        hole = child - first
-    store(keys, first + hole, key)
-    store(points, first + hole, point)

@@ -8,6 +8,7 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats, Integers
 from densitas._compute.jit import compiled, inlined
+from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import one_of, whole_number
 from densitas.neighbors.collecting import Found, whole_shells
 from densitas.neighbors.distinct import comes_first, group_by
@@ -17,6 +18,8 @@ from densitas.neighbors.pruning import prune
 from densitas.neighbors.ranking import Ranker, exact_key
 from densitas.neighbors.search import Search
 from densitas.neighbors.voting import Electorate
+
+_PLAIN_ROUNDS = 16
 
 
 class Store(NamedTuple):
@@ -38,6 +41,7 @@ def condense(
     metric: str = "euclidean",
     p: float = 2,
     metric_params: Mapping[str, Any] | None = None,
+    progress: Progress = None,
 ) -> Integers:
     """The sorted positions of a few rows, the nearest of which classifies every row correctly.
 
@@ -57,6 +61,8 @@ def condense(
         The size of a row's surroundings, for "interior".
     metric, p, metric_params
         As for `NeighborIndex`.
+    progress : function, optional
+        Called as `progress(done, total)`. Each further round adds to `total`.
 
     Examples
     --------
@@ -68,7 +74,8 @@ def condense(
     k = whole_number(k, "k", least=1)
     voters, of_row = read_electorate(X, y, choose_metric(metric, p, metric_params))
     first_rows = group_by(of_row, len(voters.ballots.points)).firsts
-    return np.sort(first_rows[consistent_ballots(voters, method, k)])
+    with reporting(progress):
+        return np.sort(first_rows[consistent_ballots(voters, method, k)])
 
 
 def consistent_ballots(voters: Electorate, method: str = "fast", k: int = 10) -> Integers:
@@ -87,11 +94,20 @@ def consistent_ballots(voters: Electorate, method: str = "fast", k: int = 10) ->
         border = _border(voters, labels, k) if method == "interior" else kept
         missing = ~np.isin(labels, labels[border], kind="table")
         fresh = np.union1d(np.flatnonzero(border), _central_points(search, store, missing))
-        while len(fresh):
-            _keep(search, store, fresh)
-            fresh = _nearest_in_each_group(store, np.where(kept, -1, store.enemies), store.keys)
+        _angiulli(search, store, fresh)
     chosen = np.flatnonzero(kept)
     return leaders[chosen if method == "interior" else prune(search, labels, chosen)]
+
+
+def _angiulli(search: Search, store: Store, fresh: Integers) -> None:
+    """The rule creeps along a long border, a step a round. Late rounds also jump to the far end."""
+    rounds = 0
+    while len(fresh):
+        _keep(search, store, fresh)
+        enemies, rounds = np.where(store.kept, -1, store.enemies), rounds + 1
+        fresh = _nearest_in_each_group(store, enemies, store.keys)
+        if rounds > _PLAIN_ROUNDS:
+            fresh = np.union1d(fresh, _nearest_in_each_group(store, enemies, -store.keys))
 
 
 def _border(voters: Electorate, labels: Integers, k: int) -> Booleans:

@@ -41,7 +41,7 @@ class Job(NamedTuple):
         return self.calls * (40e3 + self.queries * each)
 
     def tree_build(self) -> float:
-        return 50e3 + self.rows * (20 + 5 * self.columns) * math.log2(self.rows + 1) / 17
+        return 70e3 + self.rows * (14 + 5.5 * self.columns) * math.log2(self.rows + 1) / 17
 
     def tree_visits(self, dimension: float) -> float:
         """The points in the leaves that touch a ball, where data fill `dimension` dimensions."""
@@ -51,8 +51,8 @@ class Job(NamedTuple):
 
     def tree(self, visits: float) -> float:
         misses = 1 + min(self.rows * self.columns / 3e6, 2)
-        ranking = 0 if self.is_count else 20 * self.k * (1 + min(self.k, 500) / 100)
-        each = 150 + ranking + visits * 0.06 * self.columns * misses
+        ranking = 0 if self.is_count else 20 * self.k * (1 + min(self.k, 100) / 100)
+        each = 150 + ranking + visits * 0.065 * self.columns * misses
         return self.calls * max(self.queries, 2) * each
 
     def _pair(self, columns: int) -> float:
@@ -64,4 +64,4 @@ class Job(NamedTuple):
         each = (12 + 0.18 * self.columns) * misses
         if self.is_count:
             return self.k * each
-        return self.k * (1 + math.log(max(rows / self.k, 1))) * each * (1 + min(self.k, 1e3) / 250)
+        return self.k * (1 + math.log(max(rows / self.k, 1))) * each * (1 + min(self.k, 150) / 250)

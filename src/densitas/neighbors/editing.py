@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Integers
+from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import one_of, whole_number
 from densitas.core.rows import read_rows
 from densitas.neighbors.ballots import cast_ballots, read_labels
@@ -24,6 +25,7 @@ def edit(
     metric: str = "euclidean",
     p: float = 2,
     metric_params: Mapping[str, Any] | None = None,
+    progress: Progress = None,
 ) -> Integers:
     """The sorted positions of the rows that are left after dropping noise, from every class.
 
@@ -37,6 +39,8 @@ def edit(
         changes. "tomek" drops both rows of each pair of different classes that have no nearer row.
     metric, p, metric_params
         As for `NeighborIndex`.
+    progress : function, optional
+        Called as `progress(done, total)`. Each further round adds to `total`.
 
     Examples
     --------
@@ -47,12 +51,13 @@ def edit(
     method = one_of(method, "method", ["wilson", "repeated", "tomek"])
     k = whole_number(k, "k", least=1)
     voters, of_row = read_electorate(X, y, choose_metric(metric, p, metric_params))
-    if method == "tomek":
-        kept = _outside_tomek_links(voters)
-    elif k >= len(of_row):
+    if method != "tomek" and k >= len(of_row):
         raise ValueError(f"k is {k}, but each row has only {len(of_row) - 1} others. Lower k.")
-    else:
-        kept = wilson(voters, k, repeat=method == "repeated")
+    with reporting(progress):
+        if method == "tomek":
+            kept = _outside_tomek_links(voters)
+        else:
+            kept = wilson(voters, k, repeat=method == "repeated")
     return np.flatnonzero(np.isin(of_row, kept, kind="table"))
 
 

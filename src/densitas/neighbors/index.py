@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Integers
+from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import check_size, one_of, real_number, whole_number
 from densitas.core.rows import read_numbers, read_rows
+from densitas.core.saving import Savable
 from densitas.neighbors.collecting import Found
 from densitas.neighbors.distinct import group_equal_rows, has_many_copies
 from densitas.neighbors.listing import Listing, list_rows, nearest_rows
@@ -22,7 +24,7 @@ from densitas.neighbors.tables import own_table, query_table
 _MOST_COLUMNS_FOR_EXACT = 5
 
 
-class NeighborIndex:
+class NeighborIndex(Savable):
     """Exact nearest neighbours, by whichever method suits the data and the queries.
 
     Every exact method returns the same rows: those nearest by float64 coordinate differences,
@@ -95,33 +97,42 @@ class NeighborIndex:
         """The method in use. "auto" settles at the first query, and may change for later ones."""
         return self._search.planner.chosen
 
-    def query(self, Q: Data = None, k: int = 1) -> tuple[Floats, Integers]:
+    def query(
+        self, Q: Data = None, k: int = 1, *, progress: Progress = None
+    ) -> tuple[Floats, Integers]:
         """The distances and positions of each query's `k` nearest rows, each of shape (len(Q), k).
 
         `Q=None` asks for every fitted row, with that row itself left out, but not its copies.
         """
         queries = self._read(Q)
-        return nearest_rows(self._search, self._groups, queries, k, Q is None)
+        with reporting(progress, len(queries)):
+            return nearest_rows(self._search, self._groups, queries, k, Q is None)
 
-    def count_within(self, Q: Data, r: Data) -> Integers:
+    def count_within(self, Q: Data, r: Data, *, progress: Progress = None) -> Integers:
         """How many rows are at distance `r` or less from each query. It is always exact.
 
         `r` is one number, or one for each query. With `Q=None`, no row counts itself.
         """
         queries = self._read(Q)
-        return self._count(queries, self._reaches(r, len(queries))) - (Q is None)
+        with reporting(progress, len(queries)):
+            return self._count(queries, self._reaches(r, len(queries))) - (Q is None)
 
-    def query_radius(self, Q: Data, r: Data) -> tuple[list[Floats], list[Integers]]:
+    def query_radius(
+        self, Q: Data, r: Data, *, progress: Progress = None
+    ) -> tuple[list[Floats], list[Integers]]:
         """The distances and positions of the rows that `count_within` counts, nearest first.
 
         Each is a list with one array for each query.
         """
         queries = self._read(Q)
-        reaches = self._reaches(r, len(queries))
+        with reporting(progress, 2 * len(queries)):
+            return self._list_within(queries, self._reaches(r, len(queries)), Q is None)
+
+    def _list_within(self, queries: Table, reaches: Floats, are_rows: bool) -> tuple[Any, Any]:
         counts = self._count(queries, reaches)
-        edges = np.append(0, np.cumsum(counts - (Q is None)))
+        edges = np.append(0, np.cumsum(counts - are_rows))
         check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
-        listing = Listing.empty(edges, Q is None, self._search.metric)
+        listing = Listing.empty(edges, are_rows, self._search.metric)
         # Queries of similar counts go together, so that one crowded query makes no room for all.
         brackets = np.frexp(np.maximum(counts - 1, 15))[1]
         for bracket in np.unique(brackets):

@@ -12,13 +12,14 @@ from densitas.core.checks import check_size, whole_number
 from densitas.neighbors.collecting import (
     LONGEST_SORTED,
     Found,
+    in_order,
     last_slot,
     new_found,
     offer,
     reset,
-    sort_heaps,
 )
 from densitas.neighbors.distinct import Groups
+from densitas.neighbors.lists import precedes
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.ranking import Ranker
 from densitas.neighbors.search import SLOTS_PER_BATCH, Search
@@ -79,8 +80,7 @@ def list_rows(
             rows = new_found(len(part), k, k)
             reset(rows, norm, ranker, NOTHING, NOTHING)
             _offer_copies(found, start, norm, ranker, groups, rows)
-            sort_heaps(rows)
-            _write_listing(part, rows, listing)
+            _write_listing(part, in_order(rows), listing)
 
     search.run(queries, min(k, len(search.table)), write, reaches)
 
@@ -103,26 +103,23 @@ def _offer_copies(
     found: Found, start: int, norm: int, ranker: Ranker, groups: Groups, rows: Found
 ) -> None:
     """A point's copies rise by row, so the first that is too late ends them."""
+    is_sorted = rows.keys.shape[1] <= LONGEST_SORTED
     for query in range(len(rows.keys)):
-        first, last, count = query * rows.keys.shape[1], last_slot(rows, query), 0
+        first, last, previous = query * rows.keys.shape[1], last_slot(rows, query), -1.0
         for place in range(min(found.k, found.filled[start + query])):
             key, point = found.keys[start + query, place], found.points[start + query, place]
-            if key > peek(rows.keys, last):
+            begin, end, count = groups.starts[point], groups.starts[point + 1], rows.filled[query]
+            if key > previous and count >= rows.k:
                 break
-            begin, end = groups.starts[point], groups.starts[point + 1]
-            if rows.keys.shape[1] <= LONGEST_SORTED and (
-                count == 0 or key > peek(rows.keys, first + count - 1)
-            ):
-                # No tie with an earlier point: the copies simply follow.
+            if key > previous:  # No tie with an earlier point: the copies simply follow.
                 for member in range(begin, min(end, begin + rows.k - count)):
                     store(rows.keys, first + count, key)
                     store(rows.points, first + count, peek(groups.members, member))
                     count += 1
-                rows.filled[query] = count
+                rows.filled[query], previous = count, key
                 continue
-            for member in range(begin, end):
-                row, worst = peek(groups.members, member), peek(rows.keys, last)
-                if key > worst or (key == worst and row > peek(rows.points, last)):
+            for member in range(begin, min(end, begin + rows.k)):
+                row = peek(groups.members, member)
+                if is_sorted and precedes(peek(rows.keys, last), peek(rows.points, last), key, row):
                     break
                 offer(norm, ranker, rows, query, key, row)
-            count = min(rows.filled[query], rows.k)

@@ -43,6 +43,7 @@ _ALIASES = {
 }
 _NORM_OF_POWER = {1.0: SUM, 2.0: SQUARES, math.inf: LARGEST}
 _EPSILON = float(np.finfo(float).eps)
+_ROWS_AT_ONCE = 2**13
 NOTHING = np.empty(0)
 _NO_TRANSFORM = np.empty((0, 0))
 
@@ -80,12 +81,14 @@ class Metric(NamedTuple):
         """Coordinates in which the plain norm bounds this metric."""
         if not self.transform.size:
             return table
-        centred = table - self.centre
-        return (
-            centred @ self.transform.T
-            if self.form == MIXED
-            else np.multiply(centred, self.transform, out=centred)
+        located = np.empty((len(table), len(self.transform if self.form == MIXED else self.centre)))
+        apply, transform = (
+            (np.matmul, self.transform.T) if self.form == MIXED else (np.multiply, self.transform)
         )
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            apply(table[rows] - self.centre, transform, out=located[rows])
+        return located
 
     def slacks(self, queries: Floats) -> Floats:
         """For each query, more than rounding in `locate` can add to its distance from a row."""

@@ -22,9 +22,9 @@ from densitas.neighbors.searcher import Points, Searcher
 from densitas.neighbors.tree_search import TreeSearcher
 
 METHODS = ("auto", "tree", "scan", "partial", "prototype")
-# Up to here, nothing that a pilot could find would beat both the tree and the scan.
-_MOST_COLUMNS_UNSEEN = 4
-_FEWEST_COLUMNS_FOR_PARTIAL = 24
+_LOOKED_FOR = ("tree", "partial", "prototype")
+# Kind data fill this many dimensions, or have their spread in this many columns.
+_KIND_DIMENSION, _KIND_COLUMNS = 4, 8
 
 
 class Planner:
@@ -71,32 +71,40 @@ class Planner:
         return Job(rows, columns, self.points.norm, k, len(located), calls, is_count)
 
     def _choose(self, located: Table, k: int, reaches: Floats, calls: int) -> str:
-        """Each look at the data is taken only if it costs a small part of the best plan so far."""
+        """The data are looked at for a method only if, on kind data, it would clearly win."""
         job = self._job(located, k or 1 + len(self.points.located) / 1000, calls, not k)
-        costs = self._tree_and_scan(job, job.columns)
-        look, may_be_partial = 150e3 + 6e3 * job.columns, job.columns >= _FEWEST_COLUMNS_FOR_PARTIAL
-        tree_build = self._unless_built("tree", job.tree_build())
+        costs, look = self._tree_and_scan(job, job.columns), 300e3 + 6e3 * job.columns
         prototype_build = self._unless_built("prototype", job.prototype_build(self.prototypes))
-        floor = min(
-            2 * tree_build, 2 * prototype_build, job.scan_build(8) if may_be_partial else np.inf
-        )
-        if job.columns <= _MOST_COLUMNS_UNSEEN or min(costs.values()) - floor < 4 * look:
+
+        def may_win(method: str) -> bool:
+            if method == "tree":
+                hope = self._tree_and_scan(job, _KIND_DIMENSION)["tree"]
+            elif method == "partial":
+                hope = job.scan_build(_KIND_COLUMNS) + job.scan(_KIND_COLUMNS) + 3 * look
+            else:
+                hope = prototype_build + job.prototype(self.prototypes, 2, job.rows / 10)
+            return hope + look < 0.8 * min(costs.values())
+
+        if job.columns <= _KIND_DIMENSION or (k and not any(map(may_win, _LOOKED_FOR))):
             return min(costs, key=costs.__getitem__)
         pilot = fly_pilot(self.points, located, k, reaches)
         job = job._replace(k=pilot.k)
         costs = self._tree_and_scan(job, pilot.dimension)
-        if may_be_partial and min(costs.values()) > 25 * look:
+        if job.columns > 2 * _KIND_COLUMNS and may_win("partial"):
             costs["partial"] = 1.1 * self._partial_cost(job, pilot)
-        if prototype_build < 0.5 * min(costs.values()):
+        if may_win("prototype"):
             costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
-        if costs["tree"] == min(costs.values()) or tree_build < 0.06 * min(costs.values()):
-            # Once the tree exists, a few real searches say more than any estimate. They start
-            # at their last limit, and so see a little less than a query does.
-            tree = self.built.get("tree") or self._build("tree")
-            assert isinstance(tree, TreeSearcher)
-            few = slice(4 + min(len(located) // 100, 28))
-            costs["tree"] = job.tree(1.25 * tree.visits(pilot.queries[few], pilot.limits[few]))
+        best, tree_build = min(costs.values()), self._unless_built("tree", job.tree_build())
+        if costs["tree"] == best or (tree_build < 0.05 * best and may_win("tree")):
+            costs["tree"] = self._tree_cost(job, pilot)
         return min(costs, key=costs.__getitem__)
+
+    def _tree_cost(self, job: Job, pilot: Pilot) -> float:
+        """By a few real searches. They start at their last limit, and so see a little less."""
+        tree = self.built.get("tree") or self._build("tree")
+        assert isinstance(tree, TreeSearcher)
+        few = slice(4 + min(job.queries // 100, 28))
+        return job.tree(1.25 * tree.visits(pilot.queries[few], pilot.limits[few]))
 
     def _unless_built(self, method: str, cost: float) -> float:
         return 0.0 if method in self.built else cost

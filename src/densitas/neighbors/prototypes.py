@@ -54,9 +54,9 @@ class PrototypeSearcher(Searcher):
         cells = group_by(clusters.labels, len(clusters.centres))
         self.blocks = pack_cells(points, cells, clusters.centres)
 
-    def batch_size(self, queries: int) -> int:
+    def batch_size(self, queries: int, k: int) -> int:
         most = min(2048, 2**20 // len(self.clusters.centres))
-        return tile_batch_size(self.points, queries, most)
+        return tile_batch_size(self.points, queries, k, most)
 
     def collect(self, queries: Floats, located: Floats, found: Found) -> None:
         keys = self.clusters.keys(located)

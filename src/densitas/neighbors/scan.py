@@ -45,13 +45,17 @@ class ScanSearcher(Searcher):
         located = located if self.columns is None else located.take(self.columns, axis=1)
         scan_cells(self.points, self.blocks, queries, located, np.zeros((len(queries), 1)), found)
 
-    def batch_size(self, queries: int) -> int:
-        return tile_batch_size(self.points, queries, 384)
+    def batch_size(self, queries: int, k: int) -> int:
+        return tile_batch_size(
+            self.points, queries, k, min(384, 48 + 2**25 // len(self.points.located))
+        )
 
 
-def tile_batch_size(points: Points, queries: int, most: int) -> int:
+def tile_batch_size(points: Points, queries: int, k: int, most: int) -> int:
     """Equal shares for the threads, in whole tiles. No answer depends on it."""
     values = points.located.size * (1 if points.ranker.form == points.norm else 256)
+    if k == 0:  # Every point may be within the radius, and need its exact key.
+        values = max(values, 8 * points.located.size + 1024 * len(points.located))
     most = max(min(most, 2**34 // values), 1)
     if queries * (values + 2**14) < 2**23:
         return max(queries, 1)

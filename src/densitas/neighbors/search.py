@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats, Integers
-from densitas._compute.pool import map_ranges
-from densitas.neighbors.collecting import Found, new_found, reset, sort_heaps
+from densitas._compute.progress import map_queries
+from densitas.neighbors.collecting import Found, in_order, new_found, reset
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.planner import Planner
 from densitas.neighbors.prototypes import Probing, PrototypeSearcher
@@ -85,7 +85,7 @@ class Search:
                 consume(waiting[batch], found, short)
                 again[batch] = short
 
-            self.run(queries, k, check, reaches, spare=4 + k // 2)
+            self.run(queries, k, check, reaches, spare=4 + min(k // 2, 24 + k // 16))
             queries, waiting, k = queries[again], waiting[again], 4 * k + 4
             reaches = reaches[again] if len(reaches) else reaches
 
@@ -109,11 +109,10 @@ class Search:
             limits = reaches[batch] if len(reaches) else reaches
             reset(found, self.points.norm, self.points.ranker, limits, self.metric.slacks(picked))
             searcher.collect(picked, placed, found)
-            sort_heaps(found)
-            consume(batch, found)
+            consume(batch, in_order(found))
 
-        step = min(searcher.batch_size(len(queries)), SLOTS_PER_BATCH // (k + spare + 1) + 1)
-        map_ranges(answer, len(queries), step)
+        step = min(searcher.batch_size(len(queries), k), SLOTS_PER_BATCH // (k + spare + 1) + 1)
+        map_queries(answer, len(queries), step)
 
     def _approximate(self, searcher: Searcher, k: int) -> Searcher:
         """Calibrated on fitted rows, each left out, so that no answer depends on the batch."""

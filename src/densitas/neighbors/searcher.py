@@ -25,7 +25,7 @@ class Searcher(ABC):
         """Offer `found` every point that a lower bound does not rule out."""
 
     @abstractmethod
-    def batch_size(self, queries: int) -> int:
+    def batch_size(self, queries: int, k: int) -> int:
         """How many queries to give `collect` at once: enough to pay, yet well under a second."""
 
     def order(self, located: Table) -> Integers | None:

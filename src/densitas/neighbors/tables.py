@@ -34,7 +34,7 @@ def own_table(
     if not math.isfinite(sum(peaks)):
         require_finite(table, "X", columns)
     if is_cosine:
-        table = _directions(table, "X")
+        _normalize(table, "X")
     unit = 1.0
     if kept is not None or not _SAFE_RANGE[0] < max(peaks) < _SAFE_RANGE[1]:
         sizes = np.abs(table if kept is None else table[kept]).max(axis=1)
@@ -55,7 +55,7 @@ def query_table(
 
 def fitted_terms(queries: Floats, metric: Metric, columns: Columns, name: str = "Q") -> Floats:
     if metric.name == "cosine":
-        return _directions(queries, name)
+        return _normalize(queries.copy(), name)
     queries = _rescale(queries, metric.unit, name, columns)
     if metric.transform.size:
         with np.errstate(over="ignore"):
@@ -78,14 +78,17 @@ def _rescale(table: Table, unit: float, name: str, columns: Columns) -> Table:
     return table if unit == 1.0 else table * unit
 
 
-def _directions(table: Floats, name: str) -> Floats:
-    """Rows of length 1. Dividing by the largest entry first makes multiples of a row equal."""
-    largest = np.abs(table).max(axis=1, keepdims=True)
-    if not largest.all():
-        raise ValueError(
-            f"{name} is all zeros in row {np.argmin(largest)}, which has no direction, and so no "
-            "cosine distance. Drop that row or use another metric."
-        )
-    scaled = table / largest
-    scaled /= np.sqrt(np.square(scaled).sum(axis=1, keepdims=True))
-    return scaled
+def _normalize(table: Floats, name: str) -> Floats:
+    """Give rows length 1. Dividing by the largest entry first makes multiples of a row equal."""
+    step = _VALUES_PER_TASK // table.shape[1] + 1
+    for start in range(0, len(table), step):
+        part = table[start : start + step]
+        largest = np.abs(part).max(axis=1, keepdims=True)
+        if not largest.all():
+            raise ValueError(
+                f"{name} is all zeros in row {start + np.argmin(largest)}, which has no direction, "
+                "and so no cosine distance. Drop that row or use another metric."
+            )
+        part /= largest
+        part /= np.sqrt(np.square(part).sum(axis=1, keepdims=True))
+    return table

@@ -4,7 +4,6 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, thread_count
-from densitas.core.sample import by_column
 from densitas.neighbors.collecting import Found, new_found, reset
 from densitas.neighbors.metrics import NOTHING, Table
 from densitas.neighbors.searcher import Points, Searcher
@@ -23,7 +22,7 @@ class TreeSearcher(Searcher):
     def __init__(self, points: Points) -> None:
         self.points = points
         rows, dimension = points.located.shape
-        self.tree = tree = build_tree(by_column(points.located)[0], leaf_size(dimension))
+        self.tree = tree = build_tree(points.located.T, leaf_size(dimension))
         is_leaf = tree.nodes[:, JUMP] == 0
         edges = np.append(tree.nodes[is_leaf, START], rows)
         corners = np.zeros((2, dimension, len(edges) + RUN))
@@ -45,7 +44,7 @@ class TreeSearcher(Searcher):
         seen = tree_walker(norm)(self.tree, self.leaves, plain, located, located, found)
         return seen / len(located)
 
-    def batch_size(self, queries: int) -> int:
+    def batch_size(self, queries: int, k: int) -> int:
         rows, dimension = self.points.located.shape
         values = min(rows, 128 << min(dimension, 30)) * dimension
         if self.points.ranker.form != self.points.norm:

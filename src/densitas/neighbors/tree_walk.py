@@ -31,7 +31,6 @@ from densitas._compute.vectors import (
 from densitas.neighbors.collecting import (
     LIMIT,
     REACH,
-    SHORT_LIST,
     Found,
     bound,
     draw_in,
@@ -40,6 +39,7 @@ from densitas.neighbors.collecting import (
     offer,
     offer_to_short_list,
 )
+from densitas.neighbors.lists import SHORT_LIST
 from densitas.neighbors.ranking import Ranker, accumulate, exact_key
 from densitas.neighbors.tree import AXIS, JUMP, MOST_DEPTH, START, STOP, Tree
 
@@ -70,7 +70,7 @@ def _children(tree: Tree, node: int, located: Floats, at: int) -> tuple[int, int
 
 @compiled
 def descend(tree: Tree, located: Floats, nodes: Integers) -> None:
-    """Move each query from its node down to a small subtree. Many move at once, so loads overlap."""
+    """Move each query from its node down to a small subtree. Many move at once, to hide loads."""
     for first in range(0, len(located), 32):
         moved = True
         while moved:
