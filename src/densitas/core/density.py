@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats, Seed
+from densitas._compute.progress import Progress, reporting
 from densitas.core import answers
 from densitas.core.checks import check_size, real_number, whole_number
 from densitas.core.grid import Grid, grid_axes, grid_points
 from densitas.core.rows import Columns, read_queries
+from densitas.core.saving import Savable
 
 if TYPE_CHECKING:
     from densitas.core.answers.regions import Region
@@ -22,7 +24,7 @@ class UnanswerableError(TypeError, NotImplementedError):
     """This kind of density has no answer to the question. The message says what to use."""
 
 
-class Density(ABC):
+class Density(Savable, ABC):
     """An immutable probability density over rows.
 
     A subclass implements `_logpdf`, and says where its mass lies with `_extent`. Every other
@@ -56,14 +58,15 @@ class Density(ABC):
     def __delattr__(self, name: str) -> None:
         raise AttributeError(f"A density is immutable, so {name} cannot change. Make a new one.")
 
-    def logpdf(self, Q: Data) -> Any:
+    def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The natural logarithm of the density at each row of `Q`, accurate where `pdf` is 0.
 
         A flat `Q` is many points in one dimension, and one point in more. A bare number gives a
-        bare number.
+        bare number. `progress(done, total)` is called as the work goes on.
         """
         queries, is_number = read_queries(Q, self.dimension, self.columns)
-        values = self._logpdf(queries)
+        with reporting(progress, len(queries)):
+            values = self._logpdf(queries)
         return values[0] if is_number else values
 
     def pdf(self, Q: Data) -> Any:
@@ -257,7 +260,9 @@ class Density(ABC):
 
     def _marginal(self, positions: list[int]) -> "Density":
         """Of distinct columns, in the order given."""
-        raise self._unanswerable("give a marginal", "it has no closed form. Fit those columns")
+        raise self._unanswerable(
+            "give a marginal", "it has no closed form. Fit those columns of a sample"
+        )
 
     def _condition(self, positions: list[int], values: Floats) -> "Density":
         """Given finite values of some columns, but not of all. The others keep their order."""

@@ -9,9 +9,11 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from densitas._compute.arrays import Data, Floats, Seed
+from densitas._compute.progress import Progress
 from densitas.core.density import Density
 from densitas.core.masses import read_amounts
 from densitas.core.rows import read_numbers
+from densitas.core.saving import Savable
 
 
 def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: Any) -> Data:
@@ -28,7 +30,7 @@ def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: An
     return validate_data(estimator, X, reset=reset, ensure_all_finite=False, **options)
 
 
-class DensityEstimator(DensityMixin, BaseEstimator, ABC):
+class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
     """An estimator whose `fit` stores a `density_`. A subclass supplies `_fit_density`."""
 
     density_: Density
@@ -39,10 +41,10 @@ class DensityEstimator(DensityMixin, BaseEstimator, ABC):
         self.density_ = self._fit_density(X, self._weights(X, sample_weight), counts)
         return self
 
-    def score_samples(self, X: Data) -> Floats:
+    def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density at each row of `X`."""
         check_is_fitted(self, "density_")
-        return np.ravel(self.density_.logpdf(check_table(self, X, reset=False)))
+        return np.ravel(self.density_.logpdf(check_table(self, X, reset=False), progress=progress))
 
     def score(self, X: Data, y: Data = None) -> float:
         """The total log density of the rows of `X`."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
-from densitas._compute.pool import map_ranges
+from densitas._compute.progress import map_queries
 from densitas.kernels.profile import ProfileKernel
 from densitas.kernels.sums.summands import Summands
 from densitas.neighbors.tree import JUMP, START, STOP, build_tree
@@ -46,6 +46,6 @@ def custom_sum(summands: Summands, queries: Floats, own: Integers | None) -> Flo
                 heights = np.where(own[chosen, None] == rows, 0.0, heights)
             sums[chosen] += np.einsum("qr,r->q", heights, masses[rows])
 
-    map_ranges(add_up, len(sums), _QUERIES_PER_BLOCK)
+    map_queries(add_up, len(sums), _QUERIES_PER_BLOCK)
     with np.errstate(divide="ignore"):
         return np.log(sums)

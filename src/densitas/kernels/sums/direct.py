@@ -10,6 +10,7 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import add_exp2, exp2
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
+from densitas._compute.progress import map_queries
 from densitas._compute.scratch import aligned_empty
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
@@ -48,7 +49,7 @@ def direct_sum(summands: Summands, queries: Floats, rtol: float, own: Integers |
         parts = map_ranges(lambda *span: part(span, 0, count), rows, pairs_per_task // count + 1)
         return np.logaddexp.reduce(parts)
     step = max(pairs_per_task // rows, _FEWEST_QUERIES_PER_TASK)
-    return np.concatenate(map_ranges(lambda *span: part((0, rows), *span), count, step))
+    return np.concatenate(map_queries(lambda *span: part((0, rows), *span), count, step))
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import LN2, LOG2_E, exp2, log
 from densitas._compute.jit import compiled
-from densitas._compute.pool import map_ranges
+from densitas._compute.progress import map_queries
 from densitas._compute.vectors import minimum, peek
 from densitas.kernels.sums.summands import Summands
 
@@ -38,7 +38,7 @@ def product_sum(
         with np.errstate(divide="ignore"):
             return top + np.log(np.exp(terms - top[:, None]).sum(axis=1))
 
-    return np.concatenate(map_ranges(add_up, queries, _TERMS_PER_TASK // summands.rows + 1))
+    return np.concatenate(map_queries(add_up, queries, _TERMS_PER_TASK // summands.rows + 1))
 
 
 @compiled

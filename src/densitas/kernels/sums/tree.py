@@ -15,7 +15,7 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR, add_exp2, exp2
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges
+from densitas._compute.progress import map_queries
 from densitas._compute.scratch import aligned_empty
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
@@ -94,7 +94,7 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
     result = np.empty(len(order))
     most = _WORK_PER_TASK // (summands.rows * (summands.dimension + 8))
     step = (min(most, len(order) // 32) // PACKET + 1) * PACKET
-    map_ranges(lambda a, b: add_up(walk, queries, order[a:b], positions, result), len(order), step)
+    map_queries(lambda a, b: add_up(walk, queries, order[a:b], positions, result), len(order), step)
     return result
 
 
