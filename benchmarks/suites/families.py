@@ -11,7 +11,7 @@ MU, COV = [1.0, -2.0, 0.5], [[2.0, 0.6, -0.3], [0.6, 1.0, 0.2], [-0.3, 0.2, 0.5]
 DIRECTION = [2 / 3, -1 / 3, 2 / 3]
 NO_SHIFT, NO_SCALE = {"floc": 0}, {"floc": 0, "fscale": 1}
 
-# Our parameters; scipy's name and the arguments of its twin; what its fit holds fixed, if it has one.
+# Our parameters; scipy's name and the arguments of its twin; what its fit, if any, holds fixed.
 FAMILIES = {
     "Normal": ((1, 2), "norm", lambda d: (d.mu, d.sigma), {}),
     "LogNormal": ((0.5, 0.4), "lognorm", lambda d: (d.sigma, 0, np.exp(d.mu)), NO_SHIFT),
@@ -83,7 +83,11 @@ def grouped(name, keys, seed, size=10_000_000, groups=10_000):
     if keys == "scattered integers":
         by = rng.integers(10**12, size=groups)[by]
     elif keys != "integers":
-        by = pd.Series([f"shop {i}" for i in range(groups)], dtype=keys).take(by).array
+        by = (
+            pd.Series([f"shop {i}" for i in range(groups)], dtype=keys)
+            .iloc[by]
+            .reset_index(drop=True)
+        )
     table = pd.DataFrame({"x": x, "by": by})
     summaries = ["count", "mean", "var"] if name == "Normal" else ["count", "sum"]
 

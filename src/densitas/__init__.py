@@ -49,25 +49,26 @@ if TYPE_CHECKING:
         DensityOutlierDetector as DensityOutlierDetector,
     )
     from densitas.estimators.parametric import ParametricDensity as ParametricDensity
+    from densitas.families.bernoulli import Bernoulli as Bernoulli
     from densitas.families.beta import Beta as Beta
-    from densitas.families.binomial import Bernoulli as Bernoulli
     from densitas.families.binomial import Binomial as Binomial
     from densitas.families.categorical import Categorical as Categorical
     from densitas.families.custom import CustomFamily as CustomFamily
     from densitas.families.diagonal_normal import DiagonalNormal as DiagonalNormal
-    from densitas.families.diagonal_normal import IsotropicNormal as IsotropicNormal
     from densitas.families.dirichlet import Dirichlet as Dirichlet
     from densitas.families.exponential import Exponential as Exponential
     from densitas.families.exponential_family import ExponentialFamily as ExponentialFamily
     from densitas.families.family import Family as Family
     from densitas.families.gamma import Gamma as Gamma
+    from densitas.families.geometric import Geometric as Geometric
     from densitas.families.inverse_gamma import InverseGamma as InverseGamma
     from densitas.families.inverse_gaussian import InverseGaussian as InverseGaussian
+    from densitas.families.inverse_wishart import InverseWishart as InverseWishart
+    from densitas.families.isotropic_normal import IsotropicNormal as IsotropicNormal
     from densitas.families.laplace import Laplace as Laplace
     from densitas.families.log_normal import LogNormal as LogNormal
     from densitas.families.multinomial import Multinomial as Multinomial
     from densitas.families.multivariate_normal import MultivariateNormal as MultivariateNormal
-    from densitas.families.negative_binomial import Geometric as Geometric
     from densitas.families.negative_binomial import NegativeBinomial as NegativeBinomial
     from densitas.families.normal import Normal as Normal
     from densitas.families.pareto import Pareto as Pareto
@@ -77,7 +78,6 @@ if TYPE_CHECKING:
     from densitas.families.von_mises import VonMises as VonMises
     from densitas.families.von_mises_fisher import VonMisesFisher as VonMisesFisher
     from densitas.families.weibull import Weibull as Weibull
-    from densitas.families.wishart import InverseWishart as InverseWishart
     from densitas.families.wishart import Wishart as Wishart
     from densitas.histograms.density import Histogram as Histogram
     from densitas.histograms.fit import histogram as histogram
@@ -99,18 +99,18 @@ _MODULE_OF = {
     "Statistics": "families.statistics",
     "ExponentialFamily": "families.exponential_family",
     "CustomFamily": "families.custom",
-    "Bernoulli": "families.binomial",
+    "Bernoulli": "families.bernoulli",
     "Binomial": "families.binomial",
     "Categorical": "families.categorical",
     "Multinomial": "families.multinomial",
     "Poisson": "families.poisson",
-    "Geometric": "families.negative_binomial",
+    "Geometric": "families.geometric",
     "NegativeBinomial": "families.negative_binomial",
     "Normal": "families.normal",
     "LogNormal": "families.log_normal",
     "MultivariateNormal": "families.multivariate_normal",
     "DiagonalNormal": "families.diagonal_normal",
-    "IsotropicNormal": "families.diagonal_normal",
+    "IsotropicNormal": "families.isotropic_normal",
     "Exponential": "families.exponential",
     "Gamma": "families.gamma",
     "InverseGamma": "families.inverse_gamma",
@@ -119,7 +119,7 @@ _MODULE_OF = {
     "Dirichlet": "families.dirichlet",
     "VonMises": "families.von_mises",
     "VonMisesFisher": "families.von_mises_fisher",
-    "InverseWishart": "families.wishart",
+    "InverseWishart": "families.inverse_wishart",
     "Wishart": "families.wishart",
     "Rayleigh": "families.rayleigh",
     "Pareto": "families.pareto",

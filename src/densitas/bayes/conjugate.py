@@ -1,6 +1,6 @@
 """A family, a prior and the statistics seen so far, as one immutable value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.pairs.table import pair_for
 from densitas.bayes.priors import improper_group, read_prior, require_proper
 from densitas.core.checks import real_number
+from densitas.core.saving import Savable
+from densitas.families.categorical import Categorical
 from densitas.families.distribution import quietly
 from densitas.families.family import Family, as_family
 from densitas.families.labels import Labels, locate, position_of
@@ -20,7 +22,7 @@ from densitas.families.statistics import Statistics
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Conjugate:
+class Conjugate(Savable):
     """A Bayesian model of rows from one family. `update` returns a new model.
 
     Parameters
@@ -62,7 +64,12 @@ class Conjugate:
     ) -> None:
         family = as_family(family)
         prior = read_prior(pair_for(family), prior, chi, nu)
+        if family == Categorical._whole and getattr(prior, "labels", None) is not None:
+            family = Categorical.given(labels=prior.labels)
         vars(self).update(family=family, prior=prior, statistics=None, _forgotten=0.0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _with(self, statistics: Statistics | None, forgotten: Any = 0.0) -> Self:
         model = object.__new__(type(self))
@@ -244,6 +251,15 @@ class Conjugate:
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """A credible interval with equal tails for each unknown parameter of the family."""
         return self._pair.intervals(self.posterior, real_number(level, "level", least=0, most=1))
+
+    def plot(self, ax: Any = None, **style: Any) -> Any:
+        """Draw the prior against the posterior, for each parameter that `interval` names.
+
+        Returns the Matplotlib Axes. With several parameters, its `child_axes` are the panels.
+        """
+        from densitas.plotting.beliefs import plot_beliefs
+
+        return plot_beliefs(self, ax, **style)
 
     @property
     def chi(self) -> Floats:

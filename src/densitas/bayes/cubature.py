@@ -54,7 +54,7 @@ def cast_rays(kernel: LogKernel, widths: Floats) -> Rays:
 
     # A sector is halved until its halves agree with it. A corner of the domain needs many rounds.
     width, finished = np.pi / 4, []
-    starts = width * np.arange(8)
+    starts: Floats = np.arange(0, 8 * width, width)
     masses = sectors(starts, width)[1]
     total = masses.sum()
     while len(starts):

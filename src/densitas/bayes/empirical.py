@@ -22,15 +22,13 @@ def best_prior(pair: Pair, statistics: Statistics) -> Any:
     from scipy.optimize import minimize
 
     moments = statistics.moments
-    if isinstance(pair, General):
-        raise TypeError(
-            f"Empirical Bayes needs a prior in closed form, and {pair.family} has none. Use a "
-            "family with a parameter known, such as ds.Gamma.given(shape=...), or ds.LogNormal."
-        )
     if statistics.groups is None or np.count_nonzero(moments.size) < 2:
         raise ValueError(
             "Empirical Bayes learns from how groups differ. Pass by= with two or more."
         )
+
+    if isinstance(pair, General):
+        return _best_general_prior(pair, moments)
 
     def loss(prior: Any) -> float:
         value = -np.mean(pair.log_evidence(prior, pair.update(prior, moments), moments))
@@ -56,6 +54,36 @@ def best_prior(pair: Pair, statistics: Statistics) -> Any:
         options={"ftol": 1e-13, "gtol": 1e-8, "maxfun": 10**6, "maxiter": 500},
     )
     return type(start)(**move(result.x).parameters)
+
+
+def _best_general_prior(pair: General, moments: Moments) -> Any:
+    """Each group's integral is by Laplace's approximation: quadrature for all would take hours."""
+    from scipy.optimize import minimize
+
+    def loss(prior: Any) -> float:
+        posterior = pair.update(prior, moments)
+        if prior.peak is None or posterior.peak is None:
+            return np.inf
+        value = prior._log_normaliser() - np.mean(posterior._log_normaliser(roughly=True))
+        return float(value) if np.isfinite(value) else np.inf
+
+    start = min(_starts(pair, moments), key=loss)
+    root = mx.whitener(start.peak.fisher())
+
+    def move(z: Floats) -> Any:
+        member = pair.blank._member_if_valid(
+            pair.blank._from_natural(start.peak.natural + z[1:] @ root)
+        )
+        return member and pair.from_general(member, start.nu * np.exp(min(z[0], _ROOM / 2)))
+
+    corners = np.vstack([np.zeros(len(root) + 1), np.diag([1.0, *[0.1] * len(root)])])
+    result = minimize(
+        lambda z: loss(prior) if (prior := move(z)) else np.inf,
+        corners[0],
+        method="Nelder-Mead",
+        options={"initial_simplex": corners, "xatol": 3e-3, "fatol": 1e-5, "adaptive": True},
+    )
+    return move(result.x)
 
 
 def _starts(pair: Pair, moments: Moments) -> list[Any]:

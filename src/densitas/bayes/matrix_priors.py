@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Seed
+from densitas._compute.progress import Progress
 from densitas.bayes.predictives.multivariate_student import MultivariateStudentT
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE, VECTOR
+from densitas.families.inverse_wishart import InverseWishart
 from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.scatter import ScatterFamily, require_degrees
-from densitas.families.wishart import InverseWishart, Wishart
+from densitas.families.wishart import Wishart
 
 
 class NormalAndMatrix(Distribution):
@@ -58,11 +60,11 @@ class NormalAndMatrix(Distribution):
         return parts[names[0]]._labelled(groups=self.groups)
 
     @quietly
-    def logpdf(self, Q: Data) -> Any:
+    def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The log density at `Q = (means, matrices)`."""
         if not isinstance(Q, tuple | list) or len(Q) != 2:
             raise TypeError(f"A point of a {self._name()} is a pair: (mean, {self._spread_name}).")
-        of_matrix = self._spread.logpdf(Q[1])
+        of_matrix = self._spread.logpdf(Q[1], progress=progress)
         mean = VECTOR.read(Q[0], "The mean")
         if mean.shape[-1] != self.dimension:
             raise ValueError(f"The mean must have {self.dimension} entries, not {mean.shape[-1]}.")

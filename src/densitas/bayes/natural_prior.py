@@ -17,6 +17,7 @@ from densitas.families.moments import Moments
 _MOST_INTEGRATED = 2
 _LAPLACE_DRAWS = 4096
 _FINE_NODES = 2**17
+_ILL_CONDITIONED = "normal approximation", "a Fisher information that rounding leaves invertible"
 
 
 class NaturalPrior(Distribution):
@@ -88,23 +89,28 @@ class NaturalPrior(Distribution):
         """W, where WᵀW is the covariance of Laplace's approximation."""
         self._require_single("be integrated")
         root = mx.whitener(self.nu * self.peak.fisher())
-        self._require(np.isfinite(root), "normal approximation", "a better conditioned family")
+        self._require(np.isfinite(root), *_ILL_CONDITIONED)
         return root
 
     @cached_property
     @quietly
     def _log_volume(self) -> Any:
         """ln of the kernel's integral."""
-        if self.batch_shape:
+        if self.batch_shape and self.method == "quadrature":
             each = (self._unchecked(**self._selected(i)) for i in range(len(self.nu)))
             return np.array([density._log_volume for density in each])
         if self.method == "quadrature":
             return np.log(self._rays.nodes(self._kernel)[1].sum())
-        return self.dimension * LOG_2PI / 2 + np.log(mx.diagonal(self._root)).sum()
+        self._require(np.isfinite(volume := self._laplace_volume()), *_ILL_CONDITIONED)
+        return volume
 
-    def _log_normaliser(self) -> Any:
+    def _laplace_volume(self) -> Any:
+        information = mx.log_determinant(self.peak.fisher())
+        return (self.dimension * (LOG_2PI - np.log(self.nu)) - information) / 2
+
+    def _log_normaliser(self, roughly: bool = False) -> Any:
         peak = np.vecdot(self.peak.natural, self.chi) - self.peak.log_partition()
-        return self.nu * peak + self._log_volume
+        return self.nu * peak + (self._laplace_volume() if roughly else self._log_volume)
 
     @quietly
     def _nodes(self, fine: bool = False) -> tuple[Floats, Floats]:

@@ -9,7 +9,8 @@ from densitas._compute.arrays import Data, Floats
 from densitas.bayes.predictives.student import StudentT
 from densitas.families.distribution import Distribution
 from densitas.families.domains import POSITIVE, REAL, VECTOR
-from densitas.families.gamma import Gamma, GammaFamily
+from densitas.families.gamma import Gamma
+from densitas.families.gamma_powers import GammaFamily
 from densitas.families.inverse_gamma import InverseGamma
 from densitas.families.matrices import symmetric, vector
 from densitas.families.normal import Normal
@@ -53,7 +54,7 @@ class NormalAndSpread(Distribution):
         if positions[0]:
             return self._kept(self._mean_given(POSITIVE.read(values[0], "The spread")), [0])
         rate = self._spread._rate() + self.kappa * np.square(values[0] - self.mu) / 2
-        return self._kept(self._spread_kind(self.shape + 0.5, rate), [1])
+        return self._kept(type(self._spread)(self.shape + 0.5, rate), [1])
 
     def _support(self) -> Floats:
         return np.array([super()._support()[0], [0.0, np.inf]])

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.progress import Progress
 from densitas.bayes.conjugate import Conjugate
 from densitas.core.density import Density
 from densitas.estimators.base import DensityEstimator, check_table
@@ -71,10 +72,10 @@ class ParametricDensity(DensityEstimator):
             self.density_ = self._solve()
         return self
 
-    def score_samples(self, X: Data) -> Floats:
+    def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density at each row of `X`."""
         check_is_fitted(self, "density_")
-        return np.ravel(self.density_.logpdf(self._check(X, reset=False)))
+        return np.ravel(self.density_.logpdf(self._check(X, reset=False), progress=progress))
 
     def __getattr__(self, name: str) -> Any:
         if name == "density_" and vars(self).get("statistics_") is not None:
@@ -94,7 +95,7 @@ class ParametricDensity(DensityEstimator):
             is_default = isinstance(self.prior, str) and self.prior == "default"
             model = Conjugate(self.family, None if is_default else self.prior).update(statistics)
         self.statistics_, self.model_ = statistics, model
-        vars(self).pop("density_", None)
+        self.__dict__.pop("density_", None)
 
     def _solve(self) -> Density:
         if self.model_ is None:

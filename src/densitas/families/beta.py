@@ -14,7 +14,7 @@ from densitas.families.simplex import SimplexFamily
 from densitas.families.univariate import Univariate, power_law_at_zero
 
 
-class Beta(Univariate, SimplexFamily):
+class Beta(SimplexFamily, Univariate):
     """p(x) ∝ x^(a − 1) (1 − x)^(b − 1). u(x) = (ln x, ln(1 − x)) and η = (a − 1, b − 1).
 
     Examples

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas.core.grid import Grid
 from densitas.core.rows import Columns
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import COUNT, SHARES, show
@@ -120,7 +119,7 @@ class Categorical(Univariate, ShareFamily):
             positions = self._ranks(labels, positions, codes)
         return positions.take(codes).reshape(shape)
 
-    def _ranks(self, labels: Labels, positions: Floats, codes: Any) -> Floats:
+    def _ranks(self, labels: Labels, positions: Floats, codes: Any) -> Any:
         if not (positions.take(codes) < 0).any():
             return positions
         if not np.array_equal(unite(self.labels, self.labels)[0], self.labels):
@@ -191,11 +190,17 @@ class Categorical(Univariate, ShareFamily):
         """The most probable label, as the only entry of an array."""
         return self.labels[np.argmax(self.p, axis=-1)[None]]
 
+    def _probability(self, low: Floats, high: Floats) -> Any:
+        return self.p @ ((low <= self._values()) & (self._values() <= high))
+
+    def _regions(self, probabilities: list[float]) -> list[Any]:
+        from densitas.core.answers.regions import LabelRegion
+
+        self._require_single("give a region")
+        return [LabelRegion(self, share, self.labels, self.p) for share in probabilities]
+
     def _support(self) -> Floats:
         return np.array([[self._values().min(), self._values().max()]])
-
-    def _grid(self, axes: tuple[Floats, ...]) -> Grid:
-        return Grid(axes, self.pdf(np.round(axes[0])))
 
     def _extent(self) -> Floats:
         return self._support() + np.array([-0.5, 0.5])

@@ -23,7 +23,7 @@ def differentiate(function: Convex, point: Floats) -> tuple[Floats, Floats]:
     noise = _ROUNDING * (np.abs(value) + _ROUNDING)
     trials = _EVERY_SCALE[:, None, None] * np.eye(count)
     bend = function(point + trials) + function(point - trials) - 2 * value
-    steps = _EVERY_SCALE[np.argmin(bend <= max(0.1, 1e6 * noise), axis=0) - 1]
+    steps = _EVERY_SCALE[np.argmin(bend <= np.maximum(0.1, 1e6 * noise), axis=0) - 1]
     axes, pairs = np.diag(steps), list(combinations(range(count), 2))
     directions = np.array([*axes, *((axes[i] + axes[j]) / 2 for i, j in pairs)])
     sizes = _HALVINGS[:, None]

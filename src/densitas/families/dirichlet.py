@@ -9,9 +9,10 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import deviance
 from densitas.families.beta import Beta
 from densitas.families.domains import POSITIVE_SHARES, POSITIVE_VECTOR, SHARES, to_shares
-from densitas.families.gamma import draw_log_gammas
+from densitas.families.gamma_powers import draw_log_gammas
 from densitas.families.labels import Labels, read_distinct
 from densitas.families.matrices import diagonal_matrix, lift, outer
+from densitas.families.parts import conditional_of_parts, marginal_of_parts
 from densitas.families.simplex import SimplexFamily, sum_of_others
 
 
@@ -56,9 +57,12 @@ class Dirichlet(SimplexFamily):
         return np.log(to_shares(x))
 
     def _log_density(self, x: Any) -> Any:
-        x = to_shares(x)
-        each = deviance(self.alpha, x * self.alpha.sum(axis=-1, keepdims=True)) + np.log(x)
-        return self._peak - each @ np.ones(x.shape[-1])
+        if x.ndim == 2 and not self.batch_shape:  # NumPy is fastest along a long last axis.
+            shares, alpha, axis = self._coordinates(x), self.alpha[:, None], 0
+        else:
+            shares, alpha, axis = to_shares(x), self.alpha, -1
+        each = deviance(alpha, shares * alpha.sum(axis=axis, keepdims=True)) + np.log(shares)
+        return self._peak - each.sum(axis=axis)
 
     def _log_outside(self, x: Any) -> Any:
         from scipy.special import xlogy
@@ -91,7 +95,12 @@ class Dirichlet(SimplexFamily):
         return to_shares(np.where(excess.any(axis=-1, keepdims=True), excess, largest))
 
     def _marginal(self, positions: list[int]) -> Any:
+        if len(positions) > 1:
+            return marginal_of_parts(self, "alpha", positions)
         return self._one_column(self._shares(), positions)
+
+    def _condition(self, positions: list[int], values: Floats) -> Any:
+        return conditional_of_parts(self, "alpha", positions, values)
 
     def _extent(self) -> Floats:
         raise self._unanswerable("fill a grid", "its points lie on a plane. Use marginal")

@@ -3,28 +3,28 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.elementwise import plain
-from densitas._compute.pool import map_ranges
+from densitas._compute.progress import Progress, map_queries, reporting
 from densitas.core.checks import check_size, whole_number
-from densitas.core.density import Density
+from densitas.core.grid import Grid
 from densitas.core.rows import read_numbers, require_finite
-from densitas.families.domains import REAL, Domain, show
-from densitas.families.labels import Labels, position_of
+from densitas.families.domains import SMALLEST
 from densitas.families.matrices import diagonal, vector
+from densitas.families.parameters import Parameterised
 
 # For arithmetic whose infinities are meant and whose NaNs are looked for afterwards.
 quietly = np.errstate(all="ignore")
 
-_VALUES_PER_TASK = 2**15
+_VALUES_PER_TASK = 2**16
+_SMALLEST_DRAW = 1e-300
 
 
-class Distribution(Density):
+class Distribution(Parameterised):
     """The base of every family and every predictive.
 
     Parameters that are arrays make a batch of densities. Queries then broadcast against the batch,
@@ -41,82 +41,7 @@ class Distribution(Density):
         The label of each density of the batch.
     """
 
-    groups: Labels | None = None
-    _domains: ClassVar[dict[str, Domain]]
-    _space: Any = REAL
-
-    def __init__(self, **values: Data) -> None:
-        name = self._name()
-        for key, value in values.items():
-            self.__dict__[key] = self._domains[key].read(value, f"{name}'s {key}")
-        shapes = {key: np.shape(self.__dict__[key]) for key in values}
-        widths = {shape[-1] for key, shape in shapes.items() if self._domains[key].rank}
-        try:
-            fits = self.batch_shape is not None and len(widths) < 2
-        except ValueError:
-            fits = False
-        if not fits:
-            raise ValueError(f"{name}'s parameters have shapes that do not go together: {shapes}.")
-
-    @classmethod
-    def _unchecked(cls, **values: Any) -> Self:
-        density = object.__new__(cls)
-        density.__dict__.update(values)
-        return density
-
-    @classmethod
-    def _name(cls) -> str:
-        return cls.__name__
-
-    def _labelled(self, **attributes: Any) -> Self:
-        """A copy with other `groups`, `columns` or the like."""
-        return self._unchecked(**{**self.__dict__, **attributes})
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._domains}
-
-    @cached_property
-    def batch_shape(self) -> tuple[int, ...]:
-        shapes = [(np.shape(getattr(self, key)), kind.rank) for key, kind in self._domains.items()]
-        return np.broadcast_shapes(*(shape[: len(shape) - rank] for shape, rank in shapes))
-
-    @cached_property
-    def _event_shape(self) -> tuple[int, ...]:
-        """The shape of one point."""
-        widths = [np.shape(getattr(self, k))[-1] for k, kind in self._domains.items() if kind.rank]
-        return tuple(widths[:1]) * self._space.rank
-
-    @cached_property
-    def dimension(self) -> int:  # type: ignore[override]
-        return math.prod(self._event_shape)
-
-    def __repr__(self) -> str:
-        values = ", ".join(f"{name}={show(value)}" for name, value in self.parameters.items())
-        groups = "" if self.groups is None else f" for {len(self.groups):,} groups"
-        return f"{self._name()}({values}){groups}"
-
-    def __getitem__(self, key: Any) -> Self:
-        if not self.batch_shape:
-            raise TypeError(f"This {self._name()} is one density. Only a batch can be indexed.")
-        index = key if self.groups is None else position_of(key, self.groups)
-        return self._unchecked(**self._selected(index))
-
-    __iter__ = None  # Indexing is by label, so Python must not iterate by counting.
-
-    def _selected(self, index: Any) -> dict[str, Any]:
-        """The attributes of the densities at `index` in the batch."""
-        chosen: dict[str, Any] = {"columns": self.columns}
-        for name, domain in self._domains.items():
-            chosen[name] = self._over_batch(getattr(self, name), domain.rank)[index]
-        return chosen
-
-    def _over_batch(self, values: Any, rank: int = 0) -> Any:
-        """Numbers, vectors or matrices, with one for each density of the batch."""
-        shape = np.shape(values)
-        return np.broadcast_to(values, self.batch_shape + shape[len(shape) - rank :])[()]
-
-    def logpdf(self, Q: Data) -> Any:
+    def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The log density at each point of `Q`, which is −inf outside the support."""
         points = self._read_points(Q, "Q")
 
@@ -127,7 +52,8 @@ class Distribution(Density):
                 require_finite(points, "Q")
             return self._log_density_anywhere(x)
 
-        return self._map_points(evaluate, points)
+        with reporting(progress):
+            return self._map_points(evaluate, points)
 
     def _log_density_anywhere(self, x: Any) -> Any:
         return np.where(self._space.contains(x), self._log_density(x), self._log_outside(x))
@@ -174,7 +100,7 @@ class Distribution(Density):
             out[start:stop] = function(plain(points[start:stop], dtype))
 
         cost = math.prod(shape[1:]) * max(self.dimension // 2, 1)
-        map_ranges(fill, len(points), max(self._points_per_task() // max(cost, 1), 1))
+        map_queries(fill, len(points), max(self._points_per_task() // max(cost, 1), 1))
         return out
 
     def _points_per_task(self) -> int:
@@ -188,7 +114,8 @@ class Distribution(Density):
         size = self._sample_size(n, self.dimension)
         draws = quietly(self._draw)(np.random.default_rng(rng), size)
         if not self.discrete:  # Rounding can put a draw on an open end, or past the largest float.
-            np.clip(draws, self._space.low, self._space.high, out=draws)
+            low = np.where(self._space.low == SMALLEST, _SMALLEST_DRAW, self._space.low)
+            np.clip(draws, low, self._space.high, out=draws)
         return draws[..., 0] if self._event_shape == (1,) else draws
 
     def _sample_size(self, n: int, values_each: int) -> tuple[int, ...]:
@@ -271,6 +198,10 @@ class Distribution(Density):
         self._require_single("draw a grid")
         centre, reach = self.mean(), 4 * np.sqrt(self.variance())
         return vector(centre - reach, centre + reach).reshape(-1, 2)
+
+    def _grid(self, axes: tuple[Floats, ...]) -> Grid:
+        """A probability is spread over the unit step around its whole number."""
+        return Grid(axes, super()._grid(tuple(map(np.round, axes)) if self.discrete else axes).pdf)
 
     def _require_single(self, action: str) -> None:
         if self.batch_shape:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.jit import compiled
-from densitas._compute.vectors import floor
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import Vector, floor, lane_bits, load, splat
 from densitas.core.rows import read_numbers
 from densitas.families.matrices import cholesky
 
@@ -44,7 +45,7 @@ class Domain(NamedTuple):
         """The same for one number or a plain array as a whole, quickly. The ends are numbers."""
         if isinstance(values, float):
             return self.low <= values <= self.high and (not self.whole or values.is_integer())
-        if _count_outside(values.ravel(), self.low, self.high, self.whole):
+        if not _all_fit(values.ravel(), self.low, self.high, self.whole):
             return False
         return self.condition is None or bool(self.condition(values).all())
 
@@ -72,13 +73,19 @@ class Domain(NamedTuple):
         return np.where(low == -LARGEST, -np.inf, low), np.where(high == LARGEST, np.inf, high)
 
 
+@inlined
+def _fits(value: Vector, low: float, high: float, whole: bool) -> Vector:
+    return (value >= low) & (value <= high) & ((floor(value) if whole else value) == value)
+
+
 @compiled
-def _count_outside(values: Floats, low: float, high: float, whole: bool) -> int:
-    count = 0
-    for i in range(len(values)):
-        value = values[i]
-        count += not ((value >= low) & (value <= high) & ((floor(value) == value) | (not whole)))
-    return count
+def _all_fit(values: Floats, low: float, high: float, whole: bool) -> bool:
+    full, fits = len(values) - len(values) % LANES, splat(0.0, LANES) == 0.0
+    for i in range(0, full, LANES):
+        fits &= _fits(load(values, i, LANES), low, high, whole)
+    for i in range(full, len(values)):
+        fits &= _fits(splat(values[i], LANES), low, high, whole)
+    return lane_bits(fits) == 2**LANES - 1
 
 
 def show(values: Any) -> str:

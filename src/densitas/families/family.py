@@ -93,7 +93,7 @@ class Family:
         if weights is counts is by is trials is exposure is None:
             if type(x) is Statistics:
                 return solve(self._own(x))
-            if type(x) is np.ndarray and (member := self._fit_short_column(x)) is not None:
+            if type(x) is np.ndarray and (member := self._fit_short_array(x)) is not None:
                 return member
         elif type(x) is Statistics:
             raise TypeError("Statistics hold their weights and groups already. Pass them alone.")
@@ -103,19 +103,25 @@ class Family:
             return estimate(family, found)
         return solve(summarise(family, found, evidence=False))
 
-    def _fit_short_column(self, x: Any) -> Any:
+    def _fit_short_array(self, x: Any) -> Any:
         """The same steps without the bookkeeping, which costs more than a short fit does."""
         blank = self._blank
-        if x.ndim != 1 or not 0 < len(x) <= VALUES_PER_TASK or x.dtype.kind not in "fi":
-            return None
+        space = blank._space
         if (
-            self._missing
-            or not blank._reads_numbers
-            or not blank._space.contains_all(x := plain(x))
+            x.ndim != space.rank + 1
+            or not 0 < x.size <= VALUES_PER_TASK
+            or x.dtype.kind not in "fi"
         ):
             return None
-        moments = blank._moments(Block(x), False)
-        return blank._member_if_valid(blank._solve(moments), sample_size=moments.size)
+        if space.rank and (self.known or space.rank > 1):  # Their shapes need a closer look.
+            return None
+        if not blank._reads_numbers or not space.contains_all(x := plain(x)):
+            return None
+        if not self._missing:
+            return blank._fit_rows(x)
+        size = np.float64(len(x))
+        parameters, errors = blank._estimate(Block(x), size)
+        return blank._member_if_valid(parameters, sample_size=size, _estimated_errors=errors)
 
     @quietly
     def statistics(
@@ -210,7 +216,7 @@ def as_family(family: object) -> Family:
     found = getattr(family, "_whole", None) if isinstance(family, type) else family
     if not isinstance(found, Family):
         raise TypeError(
-            f"family must be an exponential family, such as ds.Poisson or ds.Normal.given(sigma=1), "
+            f"family must be an exponential family, like ds.Poisson or ds.Normal.given(sigma=1), "
             f"not {family!r}."
         )
     return found

@@ -6,7 +6,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data
 from densitas.families.domains import POSITIVE
-from densitas.families.gamma import GammaFamily, KnownShape
+from densitas.families.gamma_powers import GammaFamily, KnownShape
 
 
 class InverseGamma(GammaFamily):

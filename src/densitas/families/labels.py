@@ -1,5 +1,6 @@
 """Labels of any type, for groups and categories, as positions in a sorted list."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,11 +11,11 @@ from densitas._compute.arrays import Data, Integers
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
+from densitas.families.factorising import factorise, factorise_column
 
 Labels: TypeAlias = NDArray[Any]
 
-_ROWS_PER_TASK = 2**18
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ROWS_PER_TASK = 2**21
 
 
 class Coded(NamedTuple):
@@ -26,30 +27,53 @@ class Coded(NamedTuple):
 
 def encode(data: Data, name: str, allow_missing: bool = False) -> Coded:
     """One label for each row, coded. The labels are sorted, unless their types have no order."""
-    if str(getattr(data, "dtype", "")) == "category" and data.cat.codes.min() >= 0:
-        inner = encode(data.cat.categories.to_numpy(), name)
-        return Coded(inner.codes.astype(np.int32)[data.cat.codes.to_numpy()], inner.labels)
-    values = read_labels(data, name)
-    if values.dtype.kind in "iub" and len(values) and (coded := _encode_close_integers(values)):
-        return coded
-    codes = np.empty(len(values), np.int32)
+    if (column := _encoded_column(data)) is not None:
+        coded = _encode_in_parts(
+            len(data), lambda start, stop: factorise_column(column[start:stop])
+        )
+    else:
+        values = read_labels(data, name)
+        if values.dtype.kind in "iub" and len(values) and (close := _encode_close_integers(values)):
+            return close
+        coded = _encode_in_parts(len(values), lambda start, stop: factorise(values[start:stop]))
+    if not allow_missing and (missing := are_missing(coded.labels)).any():
+        row = np.argmax(missing[coded.codes])
+        raise ValueError(f"{name} has a missing label in row {row}. Drop that row or label it.")
+    return coded
 
-    def code_part(start: int, stop: int) -> Labels:
-        part = values[start:stop]
-        return part[_code_by_bytes(part, codes[start:stop])]
 
-    found = map_ranges(code_part, len(values), _ROWS_PER_TASK)
-    labels, positions = _distinct(np.concatenate(found))
-    starts = np.cumsum([0, *map(len, found)])
+def _encoded_column(data: Data) -> Any:
+    """A data frame's column of text or categories. Making an object of each row would be slow."""
+    if isinstance(data, list | tuple | np.ndarray):
+        return None
+    import narwhals
+
+    column = narwhals.from_native(data, series_only=True, pass_through=True)
+    if not isinstance(column, narwhals.Series) or str(getattr(data, "dtype", "")) == "object":
+        return None
+    return (
+        column if column.dtype in (narwhals.String, narwhals.Categorical, narwhals.Enum) else None
+    )
+
+
+def _encode_in_parts(rows: int, code_part: Callable[[int, int], tuple[Any, Labels]]) -> Coded:
+    parts = map_ranges(code_part, rows, _ROWS_PER_TASK)
+    labels, positions = _distinct(np.concatenate([found for _, found in parts]))
+    tables = np.split(positions.astype(np.int32), np.cumsum([len(found) for _, found in parts]))
+    codes = np.empty(rows, np.int32)
 
     def recode_part(start: int, stop: int) -> None:
-        codes[start:stop] = positions[starts[start // _ROWS_PER_TASK] :].take(codes[start:stop])
+        part = start // _ROWS_PER_TASK
+        _look_up(tables[part], plain(parts[part][0], np.int32), codes[start:stop])
 
-    map_ranges(recode_part, len(values), _ROWS_PER_TASK)
-    if not allow_missing and (missing := are_missing(labels)).any():
-        row = np.argmax(missing[codes])
-        raise ValueError(f"{name} has a missing label in row {row}. Drop that row or label it.")
+    map_ranges(recode_part, rows, _ROWS_PER_TASK)
     return Coded(codes, labels)
+
+
+@compiled
+def _look_up(table: Any, codes: Any, out: Any) -> None:
+    for row in range(len(codes)):
+        out[row] = table[codes[row]]
 
 
 def read_labels(data: Data, name: str) -> Labels:
@@ -110,9 +134,11 @@ def name_of(labels: Labels, position: Any) -> str:
 
 def _encode_close_integers(values: Labels) -> Coded | None:
     """Integers in a short range are their own codes."""
-    ends = map_ranges(lambda i, j: (values[i:j].min(), values[i:j].max()), len(values), 2**17)
-    low, high = int(min(ends)[0]), int(max(end for _, end in ends))
     room = max(len(values) // 64, 256)
+    if int(values[:64].max()) - int(values[:64].min()) >= room:
+        return None
+    ends = map_ranges(lambda i, j: (values[i:j].min(), values[i:j].max()), len(values), 2**18)
+    low, high = int(min(ends)[0]), int(max(end for _, end in ends))
     if high - low >= room:
         return None
     if low >= 0 and high < room:
@@ -120,45 +146,6 @@ def _encode_close_integers(values: Labels) -> Coded | None:
         return Coded(codes, np.arange(high + 1).astype(values.dtype))
     codes = np.subtract(values, low, dtype=np.int64 if low < 0 else values.dtype)
     return Coded(codes, np.array(range(low, high + 1), values.dtype))
-
-
-def _code_by_bytes(values: Labels, codes: Any) -> Integers:
-    """Give rows with equal bytes one code, and return each code's first row.
-
-    The bytes of an object are its address, so equal objects may still have several codes.
-    """
-    raw = np.frombuffer(values.tobytes(), np.uint8) if values.dtype == object else values
-    raw = plain(raw, raw.dtype).view(np.uint8).reshape(len(values), values.itemsize)
-    if spare := -values.itemsize % 4:
-        raw = np.pad(raw, ((0, 0), (0, spare)))
-    bits = len(values).bit_length() + 1
-    firsts = np.empty(len(values), np.int64)
-    count = _hash_rows(raw.view(np.uint32), np.zeros(2**bits, np.int32), bits, codes, firsts)
-    return firsts[:count]
-
-
-@compiled
-def _hash_rows(words: Any, slots: Any, bits: int, codes: Any, firsts: Integers) -> int:
-    """Open addressing in a table that is at most half full. A slot holds its code plus one."""
-    count, width = 0, words.shape[1]
-    for row in range(len(words)):
-        mixed = np.uint64(0)
-        for word in range(width):
-            mixed = (mixed ^ (mixed >> np.uint64(29)) ^ words[row, word]) * _GOLDEN
-        slot = np.int64(mixed >> np.uint64(64 - bits))
-        while slots[slot]:
-            first, differences = firsts[slots[slot] - 1], 0
-            for word in range(width):
-                differences |= words[row, word] ^ words[first, word]
-            if not differences:
-                break
-            slot = (slot + 1) & (len(slots) - 1)
-        if not slots[slot]:
-            firsts[count] = row
-            count += 1
-            slots[slot] = count
-        codes[row] = slots[slot] - 1
-    return count
 
 
 def _distinct(values: Labels) -> tuple[Labels, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas._compute.elementwise import plain
-from densitas._compute.jit import compiled
+from densitas._compute.jit import compiled, inlined
 from densitas._compute.saddle import deviance
 
 # A pivot below this share of its diagonal entry, for each column, is rounding error.
@@ -26,23 +26,28 @@ def cholesky(matrices: Any) -> Floats:
 
 @compiled
 def _factorise(matrices: Floats, factors: Floats) -> None:
-    size = matrices.shape[1]
     for which in range(len(matrices)):
-        matrix, factor, sound = matrices[which], factors[which], True
-        for row in range(size):
-            for column in range(row + 1):
-                rest = matrix[row, column]
-                unit = math.sqrt(matrix[row, row]) * math.sqrt(matrix[column, column])
-                sound &= abs(rest - matrix[column, row]) <= _ASYMMETRY * unit
-                for inner in range(column):
-                    rest -= factor[row, inner] * factor[column, inner]
-                if column < row:
-                    factor[row, column] = rest / factor[column, column]
-                else:
-                    sound &= rest > _SMALLEST_PIVOT * size * unit
-                    factor[row, row] = math.sqrt(rest)
-        if not sound:
-            factor.fill(math.nan)
+        if not factor_into(matrices[which], factors[which]):
+            factors[which].fill(math.nan)
+
+
+@inlined
+def factor_into(matrix: Floats, factor: Floats) -> bool:
+    """Write the lower factor, and say whether the matrix is symmetric and positive definite."""
+    size, sound = len(matrix), True
+    for row in range(size):
+        for column in range(row + 1):
+            rest = matrix[row, column]
+            unit = math.sqrt(matrix[row, row]) * math.sqrt(matrix[column, column])
+            sound &= abs(rest - matrix[column, row]) <= _ASYMMETRY * unit
+            for inner in range(column):
+                rest -= factor[row, inner] * factor[column, inner]
+            if column < row:
+                factor[row, column] = rest / factor[column, column]
+            else:
+                sound &= rest > _SMALLEST_PIVOT * size * unit
+                factor[row, row] = math.sqrt(rest)
+    return sound
 
 
 def whitener(matrices: Any) -> Floats:

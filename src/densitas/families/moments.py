@@ -23,7 +23,7 @@ from densitas.families.reduction import (
     reduce_columns,
 )
 
-VALUES_PER_TASK = 2**16
+VALUES_PER_TASK = 2**18
 
 # The divergence of a value from a centre, given their difference to full precision too.
 Divergence: TypeAlias = Callable[[Any, Any, Any], Any]
@@ -78,7 +78,6 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, mean: Any, gap: Any, size: Any = 1.0) -> "Moments":
         """Those of `size` rows with this mean and this gap for each row."""
-        size = np.broadcast_to(size, np.shape(size))[()]
         return cls(size, mean, np.zeros_like(mean), gap * _beside(size, gap), 0.0 * size)
 
     @property
@@ -114,8 +113,7 @@ def merge(parts: Sequence[Moments], divergence: Divergence) -> Moments:
     """The moments of all the parts' rows together. Any part, or group of one, may be empty."""
     if len(parts) == 1:
         return parts[0]
-    fields = (np.array(np.broadcast_arrays(*field)) for field in zip(*parts, strict=True))
-    return pool(Moments(*fields), divergence)
+    return pool(Moments(*map(np.array, zip(*parts, strict=True))), divergence)
 
 
 def pool(each: Moments, divergence: Divergence) -> Moments:
@@ -125,8 +123,7 @@ def pool(each: Moments, divergence: Divergence) -> Moments:
     with np.errstate(all="ignore"):
         if each.anchor.any():
             # Start from the heaviest part, so that equal anchors stay exactly as they are.
-            heaviest = np.broadcast_to(sizes.argmax(axis=0), anchor.shape)
-            anchor = np.take_along_axis(each.anchor, heaviest[None], axis=0)[0]
+            anchor = np.where(sizes == sizes.max(axis=0), each.anchor, -np.inf).max(axis=0)
             pull = (sizes * (each.anchor - anchor)).sum(axis=0)
             anchor = anchor + np.where(pull == 0, 0.0, pull / _beside(size, pull))
         shift = (each.shift + sizes * (each.anchor - anchor)).sum(axis=0)

@@ -11,6 +11,7 @@ from densitas.families.counts import CountFamily
 from densitas.families.domains import COUNT, COUNT_VECTOR, SHARES, Domain
 from densitas.families.matrices import diagonal_matrix, lift, outer
 from densitas.families.moments import Block, Moments
+from densitas.families.parts import conditional_of_parts, marginal_of_parts
 
 
 class ShareFamily(CountFamily):
@@ -95,7 +96,7 @@ class Multinomial(ShareFamily):
         totals = self._sizes(block)
         if totals.min() != totals.max():
             raise ValueError(
-                f"A Multinomial's rows all add up to its n, but these add up to {totals.min():g} to "
+                f"A Multinomial's rows all add up to n, but these add up to {totals.min():g} to "
                 f"{totals.max():g}. For rows of any total, use ds.Conjugate(ds.Multinomial)."
             )
         p = self._moments(block, False).mean
@@ -121,7 +122,12 @@ class Multinomial(ShareFamily):
         return Binomial._unchecked(n=lift(self.n), p=self.p)
 
     def _marginal(self, positions: list[int]) -> Any:
+        if len(positions) > 1:
+            return marginal_of_parts(self, "p", positions)
         return self._one_column(self._counts(), positions)
+
+    def _condition(self, positions: list[int], values: Floats) -> Any:
+        return conditional_of_parts(self, "p", positions, values)
 
     def _entropy(self) -> Any:
         """logpdf is a sum over the columns, and each column is binomial."""

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.elementwise import plain
 from densitas._compute.saddle import LOG_2PI
 from densitas.families import matrices as mx
 from densitas.families.domains import POSITIVE_DEFINITE, VECTOR
@@ -17,6 +16,10 @@ from densitas.families.family import Family
 from densitas.families.moments import Block, Moments
 from densitas.families.normal import Normal
 from densitas.families.reduction import SQUARE
+from densitas.families.scatter_sums import mean_and_covariance, scatter
+
+# In products to add up. Below it, one compiled loop is done before BLAS has started.
+_MATRIX_PRODUCT_FROM = 2**14
 
 
 class MultivariateNormal(ExponentialFamily):
@@ -100,16 +103,26 @@ class MultivariateNormal(ExponentialFamily):
         return mx.outer(difference)
 
     def _moments(self, block: Block, evidence: bool) -> Moments:
-        columns = plain(block.x.T)
-        size, anchor, shift, _, base = super()._moments(block._replace(x=columns.T), False)
-        centred = columns - np.atleast_2d(block.of_rows(anchor)).T
-        if block.codes is None:
-            rooted = centred if block.masses is None else centred * np.sqrt(block.masses)
-            scatter = rooted @ rooted.T
-        else:
-            scatter = np.stack([block.total(centred * column) for column in centred], axis=-1)
-        step = shift / mx.lift(np.where(size > 0, size, 1.0)) ** 0.5
-        return Moments(size, anchor, shift, scatter - mx.outer(step), base)
+        if block.codes is not None or block.x.size * block.x.shape[1] < _MATRIX_PRODUCT_FROM:
+            size, anchor, shift, gap = scatter(block.x, block.masses, block.codes, block.groups)
+            return Moments(size, anchor, shift, gap, 0.0 * size)
+        columns = np.array(block.x.T, order="C")
+        moments = super()._moments(block._replace(x=columns.T), False)
+        columns -= moments.anchor[:, None]
+        if block.masses is not None:
+            columns *= np.sqrt(block.masses)
+        return moments._replace(gap=columns @ columns.T - mx.outer(moments.shift) / moments.size)
+
+    def _fit_rows(self, x: Floats) -> Any:
+        rows, sides = x.shape
+        if type(self) is not MultivariateNormal or rows * sides * sides >= _MATRIX_PRODUCT_FROM:
+            return super()._fit_rows(x)
+        mu, cov = np.zeros(sides), np.zeros((sides, sides))
+        if not mean_and_covariance(x, mu, cov):
+            return None
+        mu.setflags(write=False)
+        cov.setflags(write=False)
+        return self._unchecked(mu=mu, cov=cov, sample_size=np.float64(rows))
 
     def _solve(self, moments: Moments) -> dict[str, Any]:
         return {"mu": moments.mean, "cov": moments.spread}

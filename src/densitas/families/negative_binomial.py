@@ -1,104 +1,16 @@
-"""Failures before the r-th success, and trials up to the first."""
+"""Failures before the r-th success."""
 
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.incomplete import beta_tail
 from densitas._compute.polygamma import digamma_gap, trigamma_gap
-from densitas._compute.saddle import deviance, log_binomial, split_deviance
-from densitas.families.counts import CountFamily
-from densitas.families.domains import COUNT, POSITIVE, POSITIVE_PROBABILITY
-from densitas.families.matrices import lift, vector
-from densitas.families.moments import Block, Moments
-from densitas.families.poisson import draw_poisson
+from densitas._compute.saddle import deviance, log_binomial
+from densitas.families.domains import POSITIVE, POSITIVE_PROBABILITY
+from densitas.families.moments import Block
 from densitas.families.solvers import find_root
-from densitas.families.univariate import Discrete
-
-
-class Waiting(Discrete, CountFamily):
-    """`_first` plus the failures before the r-th success. u(x) = x − `_first`, η = ln(1 − p)."""
-
-    r: Any
-    p: Any
-    _first: ClassVar[float] = 0.0
-
-    @cached_property
-    def _q(self) -> Any:
-        """1 − p. A caller that knows it to more digits sets it."""
-        return 1 - self.p
-
-    def _selected(self, index: Any) -> dict[str, Any]:
-        return super()._selected(index) | {"_q": self._over_batch(self._q)[index]}
-
-    def _coordinates(self, x: Any) -> Any:
-        return x - self._first if self._first else x
-
-    def _natural(self) -> Floats:
-        return vector(np.log1p(-self.p))
-
-    def _from_natural(self, eta: Floats) -> dict[str, Any]:
-        return {"p": -np.expm1(eta[..., 0])}
-
-    def _log_partition(self) -> Any:
-        return -self.r * np.log(self.p)
-
-    def _expectation(self) -> Floats:
-        return vector(self.r * self._q / self.p)
-
-    def _fisher(self) -> Floats:
-        return lift(self._variance(), 2)
-
-    def _at(self, mean: Any, exposure: Any) -> Self:
-        return self._member(p=self.r / (self.r + mean), _q=mean / (self.r + mean))
-
-    def _solve(self, moments: Moments) -> dict[str, Any]:
-        return {"p": self.r / (self.r + moments.mean)}
-
-    def _unit_errors(self) -> dict[str, Any]:
-        return {"p": self.p * np.sqrt(self._q / self.r)}
-
-    def _kl(self, other: Self) -> Any:
-        return self.r / self.p * split_deviance(self.p, self._q, other.p, other._q)
-
-    def _tail(self, x: Any, upper: bool) -> Any:
-        return beta_tail(self.r, x - self._first + 1, self.p, self._q, upper)
-
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
-        rates = rng.standard_gamma(self.r, size) * self._q / self.p
-        return draw_poisson(rng, rates, size) + int(self._first)
-
-    def _mean(self) -> Any:
-        return self._first + self.r * self._q / self.p
-
-    def _variance(self) -> Any:
-        return self.r * self._q / self.p / self.p
-
-    def _mode(self) -> Any:
-        return self._first + np.floor(np.maximum(self.r - 1, 0) * self._q / self.p)
-
-
-class Geometric(Waiting):
-    """The trial, from 1 on, that brings the first success, as in SciPy and NumPy.
-
-    Examples
-    --------
-    >>> import densitas as ds
-    >>> ds.Geometric.fit([1, 2, 9])
-    Geometric(p=0.25)
-    """
-
-    r = _first = 1.0
-    _domains: ClassVar = {"p": POSITIVE_PROBABILITY}
-    _space = COUNT._replace(text="a whole number of at least 1", low=1.0)
-
-    def __init__(self, p: Data) -> None:
-        super().__init__(p=p)
-
-    def _log_density(self, x: Any) -> Any:
-        return np.log(self.p) + np.where(x > 1, (x - 1) * np.log1p(-self.p), 0.0)
+from densitas.families.waiting import Waiting
 
 
 class NegativeBinomial(Waiting):
@@ -125,7 +37,7 @@ class NegativeBinomial(Waiting):
 
     def _log_density(self, x: Any) -> Any:
         total = self.r + x
-        return np.log(self.r / total) + log_binomial(self.r, x, self.p, self._q, total)
+        return np.log(self.r / total) + log_binomial(self.r, x, self.p, self._complement, total)
 
     def _estimate(self, block: Block, size: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         x, shares = _tally(block)

@@ -77,7 +77,7 @@ class Observations(NamedTuple):
         if self.labels is not None:
             raise ValueError(
                 f"x must be one of {show(self.labels)}, but row {row} has "
-                f"{name_of(read_labels(self.given, 'x'), row)}. Correct that row, or list its label."
+                f"{name_of(read_labels(self.given, 'x'), row)}. Correct it, or list its label."
             )
         detail = f" with {name} {self.exposure[row]}" if len(checks) > 1 and values is x else ""
         raise ValueError(

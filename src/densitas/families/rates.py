@@ -1,4 +1,4 @@
-"""Families in which some t(x) has a gamma density of known shape, so that only a rate is unknown."""
+"""Families in which some t(x) has a gamma density of known shape, so only a rate is unknown."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -51,8 +51,8 @@ class RateFamily(ExponentialFamily):
         return self._from_rate(self._order() / moments.mean)
 
     def _unit_errors(self) -> dict[str, Any]:
-        ((name, at_e),) = self._from_rate(np.e).items()
-        power = np.abs(np.log(at_e / self._from_rate(1.0)[name]))
+        ((name, at_two),) = self._from_rate(2.0).items()
+        power = np.abs(np.log2(at_two))
         return {name: power * getattr(self, name) / np.sqrt(self._order())}
 
 

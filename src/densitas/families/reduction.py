@@ -4,24 +4,27 @@ The spread is a sum of divergences from the centre, so no large terms cancel. A 
 memory once; the second sweep, which needs the centre, finds it in cache.
 """
 
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
+from densitas._compute.elementary import log
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.saddle import tangent_gap
 from densitas._compute.vector_type import LANES
-from densitas._compute.vectors import Vector, load, peek, splat, store, sum_lanes
+from densitas._compute.vectors import Vector, load, peek, select, splat, store, sum_lanes
 
 # The convex function whose Jensen gap is kept: none, t², −ln t or 1/t.
 NONE, SQUARE, LOGARITHM, RECIPROCAL = range(4)
 SIZE, ANCHOR, SHIFT, GAP = range(4)
 
 _WIDTH = 2 * LANES
-_UNWEIGHTED = np.empty(0)
+_FACTORS = 8
+UNWEIGHTED = np.empty(0)
 
 
 def reduce_columns(
@@ -36,7 +39,7 @@ def reduce_columns(
     The mean is ANCHOR + SHIFT / SIZE. Without a gap the anchor is 0, so counts add up exactly.
     """
     columns = plain(columns)
-    masses = _UNWEIGHTED if masses is None else masses
+    masses = UNWEIGHTED if masses is None else masses
     if codes is None:
         out = np.empty((4, len(columns)) if columns.ndim == 2 else 4)
         _whole(kind)(columns.ravel(), masses, out.ravel())
@@ -69,6 +72,25 @@ def _recentre(kind: int, size: float, anchor: float, shift: float, gap: float) -
     return mean, shift - size * (mean - anchor), rest
 
 
+@inlined
+def _logs_of_products(columns: Floats, start: int, rows: int, anchor: float) -> Any:
+    """Shifts and logarithmic gaps with one logarithm for several rows, and how many rows that is.
+
+    Each row is off by about 1e-16, so it is none if the gaps are tiny, or if a product underflows.
+    """
+    zero, inverse, done = splat(0.0, _WIDTH), 1.0 / anchor, rows - rows % (_FACTORS * _WIDTH)
+    shifts, gaps = zero, zero
+    for first in range(start, start + done, _FACTORS * _WIDTH):
+        product, excess = zero + 1.0, zero
+        for factor in range(_FACTORS):
+            values = load(columns, first + factor * _WIDTH, _WIDTH)
+            shifts += values - anchor
+            product *= values * inverse
+            excess += values * inverse - 1.0
+        gaps += excess - log(select(product > 1e-250, product, math.nan))
+    return (shifts, gaps, done) if sum_lanes(gaps) > 1e-4 * done else (zero, zero, 0)
+
+
 @cache
 def _whole(kind: int) -> Any:
     @compiled
@@ -88,8 +110,10 @@ def _whole(kind: int) -> Any:
                 size += weight
                 shift += weight * peek(columns, start + row)
             if kind != NONE:
-                anchor, shifts, gaps = shift / size, zero, zero
-                for row in range(0, whole, _WIDTH):
+                anchor, shifts, gaps, done = shift / size, zero, zero, 0
+                if kind == LOGARITHM and not weighted:
+                    shifts, gaps, done = _logs_of_products(columns, start, rows, anchor)
+                for row in range(done, whole, _WIDTH):
                     weights = load(masses, row, _WIDTH) if weighted else one
                     values = load(columns, start + row, _WIDTH)
                     shifts += weights * (values - anchor)
@@ -110,7 +134,7 @@ def _whole(kind: int) -> Any:
 
 
 @inlined
-def _add(sums: Floats, position: int, amount: float) -> None:
+def add_at(sums: Floats, position: int, amount: float) -> None:
     store(sums, position, peek(sums, position) + amount)
 
 
@@ -121,8 +145,8 @@ def _grouped(kind: int) -> Any:
         weighted = len(masses) > 0
         for row in range(len(column)):
             weight, cell = peek(masses, row) if weighted else 1.0, 4 * peek(codes, row)
-            _add(sums, cell + SIZE, weight)
-            _add(sums, cell + SHIFT, weight * peek(column, row))
+            add_at(sums, cell + SIZE, weight)
+            add_at(sums, cell + SHIFT, weight * peek(column, row))
         if kind == NONE:
             return
         for group in range(len(sums)):
@@ -132,8 +156,8 @@ def _grouped(kind: int) -> Any:
         for row in range(len(column)):
             weight, cell = peek(masses, row) if weighted else 1.0, 4 * peek(codes, row)
             value, anchor = peek(column, row), peek(sums, cell + ANCHOR)
-            _add(sums, cell + SHIFT, weight * (value - anchor))
-            _add(sums, cell + GAP, weight * _divergence(kind, value, anchor, value - anchor))
+            add_at(sums, cell + SHIFT, weight * (value - anchor))
+            add_at(sums, cell + GAP, weight * _divergence(kind, value, anchor, value - anchor))
         for group in range(len(sums)):
             if sums[group, SIZE] > 0:
                 sums[group, ANCHOR], sums[group, SHIFT], sums[group, GAP] = _recentre(

@@ -13,7 +13,7 @@ from densitas._compute.saddle import deviance
 from densitas.families import matrices as mx
 from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE
 from densitas.families.exponential_family import ExponentialFamily
-from densitas.families.gamma import log_peak
+from densitas.families.gamma_powers import log_peak
 from densitas.families.moments import Block, Moments
 from densitas.families.reduction import SQUARE, reduce_columns
 from densitas.families.solvers import find_root

@@ -13,7 +13,7 @@ from densitas._compute.jit import compiled, inlined
 from densitas._compute.polygamma import digamma_gap, polygamma_gaps, trigamma, trigamma_gap
 from densitas._compute.saddle import deviance
 from densitas.families.exponential_family import ExponentialFamily
-from densitas.families.gamma import log_peak, shape_divergence
+from densitas.families.gamma_powers import log_peak, shape_divergence
 from densitas.families.matrices import diagonal_matrix, lift
 from densitas.families.moments import Moments
 from densitas.families.reduction import LOGARITHM

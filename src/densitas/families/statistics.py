@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densitas.core.rows import Columns
+from densitas.core.saving import Savable
 from densitas.families.labels import Labels, position_of, unite
 from densitas.families.moments import Moments, merge
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from densitas.families.family import Family
 
 
-class Statistics:
+class Statistics(Savable):
     """What `family.statistics(x)` returns. Its size does not grow with the number of rows.
 
     Statistics add: the sum of those of two batches is those of all their rows, and groups and

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Floats
-from densitas.core.grid import Grid
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import COUNT
 from densitas.families.matrices import lift
@@ -185,10 +184,6 @@ class Discrete(Univariate):
         x = low + np.cumsum(lengths, axis=0) - (lengths + 1) / 2
         masses = lengths * np.exp(self._log_density_anywhere(x))
         return np.where(masses > 0, masses * function(x), 0.0).sum(axis=0) / masses.sum(axis=0)
-
-    def _grid(self, axes: tuple[Floats, ...]) -> Grid:
-        """Each probability, spread over the unit step around its whole number."""
-        return Grid(axes, np.exp(self._logpdf(np.round(axes[0]))))
 
 
 def either(upper: Any, of_side: Callable[[bool], Any]) -> Any:

@@ -14,7 +14,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 _NEGLIGIBLE_DROP = 36.0  # in nats
 
 
-class VonMises(Symmetric, SphereFamily):
+class VonMises(SphereFamily, Symmetric):
     """p(x) ∝ exp(kappa · cos(x − mu)), in radians. u(x) = (cos x, sin x), η = kappa · u(mu).
 
     `pdf` has period 2π and `fit` takes any angles. Draws, `cdf`, quantiles, `mean` and `variance`
@@ -72,7 +72,7 @@ class VonMises(Symmetric, SphereFamily):
         return np.array([True])
 
     def _integrate(self, start: Any, power: int) -> Any:
-        """∫ d^power · pdf(mu + d) from `start` on, by Gauss's rule as far as the density matters."""
+        """∫ d^power · pdf(mu + d) from `start` on, by Gauss's rule while the density matters."""
         last_drop = (self._drop(start) + _NEGLIGIBLE_DROP) / (2 * self.kappa)
         half = np.maximum(2 * np.arcsin(np.sqrt(np.minimum(last_drop, 1.0))) - start, 0) / 2
         total = 0.0

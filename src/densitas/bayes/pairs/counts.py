@@ -7,16 +7,17 @@ import numpy as np
 from densitas.bayes.pairs.pair import Pair, occam
 from densitas.bayes.predictives.beta_counts import BetaBinomial, BetaGeometric, BetaNegativeBinomial
 from densitas.bayes.predictives.dirichlet_multinomial import DirichletMultinomial
+from densitas.families.bernoulli import Bernoulli
 from densitas.families.beta import Beta
-from densitas.families.binomial import Bernoulli
 from densitas.families.categorical import Categorical
 from densitas.families.dirichlet import Dirichlet
 from densitas.families.domains import NON_NEGATIVE, show, to_shares
 from densitas.families.gamma import Gamma
+from densitas.families.geometric import Geometric
 from densitas.families.labels import locate
 from densitas.families.matrices import lift
 from densitas.families.moments import Moments
-from densitas.families.negative_binomial import Geometric, NegativeBinomial
+from densitas.families.negative_binomial import NegativeBinomial
 from densitas.families.statistics import Statistics
 
 

@@ -24,7 +24,9 @@ class General(Pair):
         return NaturalPrior._unchecked(family=self.family, moments=moments)
 
     def update(self, prior: Any, moments: Moments) -> Any:
-        return self.of(merge([prior.moments, moments], self.blank._divergence))
+        pairs = zip(prior.moments, moments, strict=True)
+        imagined = Moments(*(np.broadcast_to(own, np.shape(seen)) for own, seen in pairs))
+        return self.of(merge([imagined, moments], self.blank._divergence))
 
     def log_evidence(self, prior: Any, posterior: Any, moments: Moments) -> Any:
         return moments.base + posterior._log_normaliser() - prior._log_normaliser()
@@ -58,7 +60,8 @@ class General(Pair):
         return {name: (both[0], both[1]) for name, both in ends.items()}
 
     def from_general(self, member: Any, nu: Any) -> Any:
-        return self.of(Moments.of(*self.blank._mean_and_gap(member.expectation), np.float64(nu)))
+        mean, gap = self.blank._mean_and_gap(member.expectation)
+        return self.of(Moments.of(mean, gap, np.float64(nu)))
 
     def to_general(self, posterior: Any) -> tuple[dict[str, Any], Any]:
         return self.mode(posterior), posterior.nu

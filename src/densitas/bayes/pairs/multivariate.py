@@ -9,10 +9,11 @@ from densitas.bayes.matrix_priors import NormalInverseWishart, NormalWishart
 from densitas.bayes.pairs.pair import Pair, occam, where_equal
 from densitas.bayes.predictives.multivariate_student import MultivariateStudentT
 from densitas.families import matrices as mx
+from densitas.families.inverse_wishart import InverseWishart
 from densitas.families.moments import Moments
 from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.normal import Normal
-from densitas.families.wishart import InverseWishart, Wishart
+from densitas.families.wishart import Wishart
 
 
 class MeanVector(Pair):

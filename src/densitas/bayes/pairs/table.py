@@ -16,18 +16,19 @@ from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.pairs.rates import RateGamma
 from densitas.families.binomial import Binomial
 from densitas.families.categorical import Categorical
-from densitas.families.diagonal_normal import DiagonalNormal, IsotropicNormal
+from densitas.families.diagonal_normal import DiagonalNormal
 from densitas.families.family import Family
 from densitas.families.gaussian import GaussianFamily, KnownSigma
+from densitas.families.isotropic_normal import IsotropicNormal
 from densitas.families.multinomial import Multinomial
 from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.multivariate_normal_given import (
     MultivariateNormalGivenCov,
     MultivariateNormalGivenMu,
 )
-from densitas.families.negative_binomial import Waiting
 from densitas.families.poisson import Poisson
 from densitas.families.rates import RateFamily
+from densitas.families.waiting import Waiting
 
 # A family's nearest base that is listed decides.
 _PAIRS: dict[type, Any] = {

@@ -11,7 +11,8 @@ from densitas._compute.saddle import log_binomial
 from densitas.bayes.comparison import beta_exceeds
 from densitas.families.beta import Beta
 from densitas.families.domains import COUNT, POSITIVE, Domain
-from densitas.families.negative_binomial import Geometric, NegativeBinomial
+from densitas.families.geometric import Geometric
+from densitas.families.negative_binomial import NegativeBinomial
 from densitas.families.univariate import Discrete
 
 

@@ -9,12 +9,12 @@ from densitas._compute.arrays import Data
 from densitas._compute.incomplete import beta_tail
 from densitas.families.beta import Beta
 from densitas.families.domains import POSITIVE
-from densitas.families.gamma import draw_log_gammas
+from densitas.families.gamma_powers import draw_log_gammas
 from densitas.families.univariate import Univariate, power_law_at_zero
 
 
 class BetaPrime(Univariate):
-    """x / (x + scale) is `Beta(a, b)`: the predictive of a gamma or inverse gamma of known shape."""
+    """x / (x + scale) is `Beta(a, b)`: the predictive of a gamma whose shape is known."""
 
     a: Any
     b: Any

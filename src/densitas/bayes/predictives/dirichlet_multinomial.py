@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from densitas._compute.arrays import Data
+from densitas._compute.arrays import Data, Floats
 from densitas.bayes.predictives.beta_counts import BetaBinomial
 from densitas.families.dirichlet import Dirichlet
 from densitas.families.distribution import Distribution
@@ -13,6 +13,7 @@ from densitas.families.domains import COUNT, POSITIVE_VECTOR, Domain
 from densitas.families.matrices import lift
 from densitas.families.multinomial import Multinomial, counts_that_add_to
 from densitas.families.negative_binomial import NegativeBinomial
+from densitas.families.parts import conditional_of_parts, marginal_of_parts
 
 
 class DirichletMultinomial(Distribution):
@@ -64,7 +65,12 @@ class DirichletMultinomial(Distribution):
         return BetaBinomial._unchecked(n=lift(self.n), **self._prior._shares().parameters)
 
     def _marginal(self, positions: list[int]) -> Any:
+        if len(positions) > 1:
+            return marginal_of_parts(self, "alpha", positions)
         return self._one_column(self._counts(), positions)
+
+    def _condition(self, positions: list[int], values: Floats) -> Any:
+        return conditional_of_parts(self, "alpha", positions, values)
 
     def _entropy(self) -> Any:
         """The counts are independent negative binomials, given that they add up to n."""

@@ -70,7 +70,7 @@ class Lomax(UncertainHazard):
 
 
 class Burr(UncertainHazard):
-    """sf(x) = (1 + (x / scale)^power)^−shape, Burr's type XII: Weibull's and Rayleigh's predictive."""
+    """sf(x) = (1 + (x / scale)^power)^−shape, Burr's type XII: the Weibull's predictive."""
 
     power: Any
     _domains: ClassVar = {"shape": POSITIVE, "power": POSITIVE, "scale": POSITIVE}
@@ -103,7 +103,7 @@ class Burr(UncertainHazard):
 
 
 class LogLomax(UncertainHazard):
-    """ln(x / minimum) is `Lomax(shape, scale)`. It is Pareto's predictive, and has no finite mean."""
+    """ln(x / minimum) is `Lomax(shape, scale)`. It is Pareto's predictive, of infinite mean."""
 
     minimum: Any
     _domains: ClassVar = {"shape": POSITIVE, "scale": POSITIVE, "minimum": POSITIVE}

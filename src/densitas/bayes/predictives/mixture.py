@@ -33,8 +33,11 @@ class Mixture(Distribution):
             method=method,
             discrete=typical.discrete,
             _space=typical._space,
-            _event_shape=typical._event_shape,
         )
+
+    @property
+    def _event_shape(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self.typical._event_shape
 
     def __repr__(self) -> str:
         return f"Mixture({len(self.weights):,} {self.typical._name()} densities, by {self.method})"
@@ -79,7 +82,7 @@ class Mixture(Distribution):
         return self.typical._extent()
 
 
-class UnivariateMixture(Mixture, Univariate):
+class UnivariateMixture(Mixture, Univariate):  # type: ignore[misc]
     _covariance, _extent = Univariate._covariance, Univariate._extent
 
     def _tail(self, x: Any, upper: bool) -> Any:
@@ -92,7 +95,7 @@ class UnivariateMixture(Mixture, Univariate):
         return self.typical._quantile(q, upper)
 
 
-class CircularMixture(Symmetric, UnivariateMixture):
+class CircularMixture(Symmetric, UnivariateMixture):  # type: ignore[misc]
     """The posterior of a mean angle is symmetric, so this is too. It lives on one turn."""
 
     def _centre(self) -> Any:
@@ -100,6 +103,10 @@ class CircularMixture(Symmetric, UnivariateMixture):
 
     def _ends(self) -> tuple[Any, Any]:
         return self.typical._ends()
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        angles = Mixture._draw(self, rng, size)
+        return angles - 2 * np.pi * np.round((angles - self._centre()) / (2 * np.pi))
 
     def _periodic(self) -> Any:
         return self.typical._periodic()

@@ -96,7 +96,7 @@ def _student(df: Any, mu: Floats, scale: Floats) -> Any:
 
 
 class DiagonalStudentT(StudentVector):
-    """An independent `StudentT(df, mu, sigma)` for each column: the diagonal normal's predictive."""
+    """An independent `StudentT(df, mu, sigma)` in each column: a diagonal normal's predictive."""
 
     sigma: Any
     _domains: ClassVar = {"df": POSITIVE_VECTOR, "mu": VECTOR, "sigma": POSITIVE_VECTOR}

@@ -9,7 +9,7 @@ from densitas._compute.arrays import Data
 from densitas._compute.polygamma import digamma_gap
 from densitas._compute.saddle import LOG_2PI, deviance
 from densitas.families.domains import POSITIVE, REAL
-from densitas.families.gamma import log_peak
+from densitas.families.gamma_powers import log_peak
 from densitas.families.univariate import Symmetric, Univariate
 
 
@@ -70,7 +70,7 @@ class StudentT(Symmetric):
 
 
 class LogStudentT(Univariate):
-    """ln x is `StudentT(df, mu, sigma)`. It is the log-normal's predictive, and has no finite mean."""
+    """ln x is `StudentT(df, mu, sigma)`. It is the log-normal's predictive, of infinite mean."""
 
     df: Any
     mu: Any
