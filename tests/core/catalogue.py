@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import densitas as ds
+from tests.families.members import DENSITIES, Maxwell
 
 rng = np.random.default_rng(5)
 BUMPS = np.concatenate([rng.normal(0, 1, 90), rng.normal(5, 0.5, 60)])
@@ -17,7 +18,16 @@ COUNTS = rng.integers(0, 4, 150)
 TABLE = pd.DataFrame({"a": BUMPS, "b": POSITIVE + 0.5 * np.abs(BUMPS), "hour": HOURS})
 PAIR, TIMED = TABLE[["a", "b"]], TABLE[["b", "hour"]]
 TILTED = [[0.4, 0.25], [0.25, 0.9]]
-KERNELS = "parzen tophat epanechnikov linear cosine exponential biweight triweight".split()
+KERNELS = [
+    "parzen",
+    "tophat",
+    "epanechnikov",
+    "linear",
+    "cosine",
+    "exponential",
+    "biweight",
+    "triweight",
+]
 
 
 class Bare(ds.Density):
@@ -98,6 +108,30 @@ TABLES = {
     "bare 2": lambda: Bare(build("kde 2 tilted")),
     "conditional bare 2": lambda: Bare(ds.kde(TABLE, [0.8, 1.0, 3.0])).condition({"hour": 22.0}),
 }
+
+
+MEMBERS = {name: member for name, (member, _) in DENSITIES.items() if "|" not in name}
+LINES |= {name: partial(MEMBERS.get, name) for name in MEMBERS if MEMBERS[name].dimension == 1}
+LINES |= {
+    "custom family": lambda: Maxwell([-0.5]),
+    "Gamma with a pole": lambda: ds.Gamma(0.6, 2.0),
+    "Beta with two poles": lambda: ds.Beta(0.7, 0.8),
+    "BetaBinomial with two peaks": lambda: ds.BetaBinomial(20, 0.6, 0.7),
+    "Categorical of numbers": lambda: ds.Categorical([0.5, 0.1, 0.4], [-3, 0, 4]),
+    "numerical predictive": lambda: ds.Conjugate(Maxwell).update(POSITIVE).predictive(),
+}
+# A random matrix answers in matrices, which the families' own laws check.
+TABLES |= {
+    name: partial(MEMBERS.get, name) for name in MEMBERS if len(MEMBERS[name]._event_shape) == 1
+}
+SHARES_OF_FOUR = pd.DataFrame(rng.dirichlet([2, 3, 4, 5], 50), columns=list("abcd"))
+TABLES |= {
+    "Dirichlet of four": partial(ds.Dirichlet.fit, SHARES_OF_FOUR),
+    "marginal Dirichlet": lambda: build("Dirichlet of four").marginal(["c", "a"]),
+    "conditional Dirichlet": given("Dirichlet of four", {"b": 0.3}),
+    "marginal Multinomial": lambda: build("Multinomial").marginal([2, 0]),
+}
+LINES |= {"conditional share": given("marginal Dirichlet", {"a": 0.2})}
 
 
 @cache

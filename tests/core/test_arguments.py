@@ -69,12 +69,37 @@ def test_a_box_can_be_spelt_in_many_ways(name):
         ("kde log", "gradient", [[1, -1]], "no gradient at row 1"),
         ("kde 2", "cdf", [0], "2 columns. Use marginal"),
         ("histogram 2", "ppf", [0.5], "2 columns. Use marginal"),
+        ("Multinomial", "condition", [{0: 8}], "zero wherever"),
+        ("Multinomial", "condition", [{0: 0.5}], "zero wherever"),
+        ("Dirichlet", "condition", [{0: 0.5, 1: 0.1}], "fix the last one"),
+        ("VonMisesFisher", "condition", [{0: 0.5}], "on a surface"),
         ("bare 2", "marginal", ["a"], "Fit those columns"),
     ],
 )
 def test_a_bad_question_is_refused_with_its_cause(name, question, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         getattr(build(name), question)(*arguments)
+
+
+def test_a_batch_has_a_probability_for_each_and_no_one_region():
+    batch = ds.Poisson([1.0, 2.0])
+    assert batch.probability(0.5, 1) == pytest.approx(batch.pdf(1))
+    for several in batch, ds.Normal([0, 1], 1), ds.MultivariateNormal(np.eye(2), np.eye(2)):
+        with pytest.raises(UnanswerableError, match="Index one"):
+            several.hdr(0.5)
+
+
+def test_labels_have_regions_and_numbers_among_them_probabilities():
+    region = ds.Categorical({"tea": 0.5, "milk": 0.1, "coffee": 0.2, "water": 0.2}).hdr(0.6)
+    assert region.contains(["water", "milk", "wine"]).tolist() == [True, False, False]
+    assert region.intervals.tolist() == [["tea", "tea"], ["coffee", "water"]]
+    assert ds.Categorical([0.5, 0.3, 0.2], [2.5, 0.5, 0.25]).probability(0.5, 3) == 0.8
+
+
+def test_a_wide_discrete_region_ends_on_whole_numbers():
+    ((low, high),) = ds.Poisson(1e12).hdr(0.95).intervals
+    assert (low % 1, high % 1) == (0, 0)
+    assert [low - 1e12, high - 1e12] == pytest.approx([-1959964, 1959964], abs=2)
 
 
 @pytest.mark.parametrize("rows", [BUMPS, PAIR], ids=["line", "plane"])

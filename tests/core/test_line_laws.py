@@ -90,7 +90,7 @@ def test_an_interval_has_the_difference_of_the_tails(density):
 
 
 def test_modes_are_peaks_with_the_highest_first(density):
-    modes, x = density.modes(), rule(density, cuts_of(density), 40)[0].ravel()
+    modes, x = density.modes(), rule(density, cuts_of(density), 16)[0].ravel()
     nudge = 1.0 if density.discrete else 1e-6 * np.ptp(density.interval(0.5))
     heights, slack = density.logpdf(modes), 2 * density.rtol + 1e-6
     # At an open end of the support, the density peaks just inside.

@@ -45,7 +45,7 @@ class Domain(NamedTuple):
         """The same for one number or a plain array as a whole, quickly. The ends are numbers."""
         if isinstance(values, float):
             return self.low <= values <= self.high and (not self.whole or values.is_integer())
-        if not _all_fit(values.ravel(), self.low, self.high, self.whole):
+        if not _all_fit(values.ravel(), self.low, float(self.high), self.whole):
             return False
         return self.condition is None or bool(self.condition(values).all())
 

@@ -191,6 +191,9 @@ class Histogram(Density):
     def _extent(self) -> Floats:
         return np.array([edges[[0, -1]] for edges in self._axes])
 
+    def _row_masses(self) -> Floats | None:
+        return None if self._rows is None else self._rows.checked().masses
+
     def _support(self) -> Floats:
         return self._extent()
 

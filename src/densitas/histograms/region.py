@@ -79,11 +79,9 @@ class CellRegion(Region):
         depths, which = np.unique(
             np.where(rising, high - x, x - low) / (high - low), return_inverse=True
         )
-        masses = np.ones(len(x))
-        for amounts in rows.weights, rows.counts:
-            masses *= 1.0 if amounts is None else amounts[cut]
-        masses = np.bincount(which, masses / masses.sum())
-        return float(np.interp(share, [0, *(np.cumsum(masses) - masses / 2), 1], [0, *depths, 1]))
+        masses = np.bincount(which, None if rows.masses is None else rows.masses[cut])
+        shares = masses / masses.sum()
+        return float(np.interp(share, [0, *(np.cumsum(shares) - shares / 2), 1], [0, *depths, 1]))
 
 
 def _optimism(

@@ -105,7 +105,9 @@ def draw_bars(
 ) -> None:
     """A histogram of the rows in view, scaled so that those beyond it keep their share."""
     low, high = limits[0]
-    amounts = {"counts" if masses is not None and not (masses % 1).any() else "weights": masses}
+    amounts: dict[str, Any] = {
+        "counts" if masses is not None and not (masses % 1).any() else "weights": masses
+    }
     if whole_numbers:
         step = np.ceil((high - low) / _MOST_STEMS)
         bars = histogram(rows, np.arange(np.ceil(low) - 0.5, high + step, step), **amounts)

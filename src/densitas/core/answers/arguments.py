@@ -70,8 +70,11 @@ def probability(density: Density, low: Data, high: Data) -> Any:
         _read_side(density, low, "low", -np.inf),
         _read_side(density, high, "high", np.inf),
     )
-    pieces = []
-    for axis, (ends, wraps) in enumerate(zip(density._support(), density._periodic(), strict=True)):
+    pieces, periodic = [], density._periodic()
+    # The densities of a batch have no common support to clip to, and their tails need none.
+    is_batch = getattr(density, "batch_shape", ()) and not periodic.any()
+    support = Density._support(density) if is_batch else density._support()
+    for axis, (ends, wraps) in enumerate(zip(support, periodic, strict=True)):
         pair = np.array([lows[axis], highs[axis]])
         if wraps and np.isfinite(pair).all():
             pieces.append(_arcs(pair, ends))

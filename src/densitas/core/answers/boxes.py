@@ -52,7 +52,7 @@ def _between(density: Density, low: float, high: float) -> Any:
 
 
 def _inside(points: Floats, low: Floats, high: Floats) -> Booleans:
-    return ((points >= low) & (points <= high)).all(axis=1)
+    return np.logical_and.reduce((points >= low) & (points <= high), axis=1)
 
 
 def _closed(density: Density, low: Floats, high: Floats) -> tuple[Floats, Floats]:

@@ -44,7 +44,7 @@ def entropy(density: Density) -> float:
         _, shares, logs = cloud
     else:
         return -logs_of_draws(density).mean()
-    return -(shares @ logs)
+    return -np.dot(shares, logs)
 
 
 def _marginals(density: Density) -> list[Density]:

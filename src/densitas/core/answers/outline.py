@@ -47,7 +47,7 @@ def _peaks(density: Density) -> tuple[Floats, Floats]:
     for _ in range(8):
         if not len(rough):
             break
-        points = np.linspace(*brackets[rough].T, 17, axis=1)
+        points = np.linspace(brackets[rough, 0], brackets[rough, 1], 17, axis=1)
         values = quick_logpdf(density, home(points).ravel()).reshape(points.shape)
         top = values.argmax(axis=1)[:, None]
         better = values.max(axis=1) > heights[rough] + noise
@@ -92,6 +92,7 @@ class Outline:
 
     def __init__(self, density: Density) -> None:
         self._density, self._logpdf = density, fine_logpdf(density)
+        density._support()  # A batch of densities refuses here, with its own advice.
         if density._normalized and not density.discrete:
             self._logpdf = partial(quick_logpdf, density)
             table, (peaks, heights) = density._table, _peaks(density)

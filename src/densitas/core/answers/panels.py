@@ -1,7 +1,7 @@
 """Polynomials through a density's values, one on each short stretch of the line."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,8 @@ class Panels(NamedTuple):
     log_coefficients: Floats  # of the polynomial through logs − top, and a bound on its error
     log_error: Floats
 
-    def take(self, index: np.ndarray) -> Self:
-        return self._make(part[index] for part in self)
+    def take(self, index: np.ndarray) -> "Panels":
+        return Panels(*(part[index] for part in self))
 
     def log_units(self) -> Floats:
         """The log of the mass that each panel would hold if its polynomial were 1."""

@@ -71,6 +71,17 @@ class Region:
         return self.log_level - TIE * max(abs(self.log_level), 1.0)
 
 
+class LabelRegion(Region):
+    """The most probable of a list of labels. Its intervals are runs in the list's order."""
+
+    def __init__(self, density: Density, probability: float, labels: Any, masses: Floats) -> None:
+        falling = np.sort(masses)[::-1]
+        level = falling[np.searchsorted(np.cumsum(falling)[:-1], probability * (1 - TIE))]
+        super().__init__(density, probability, np.log(level))
+        steps = np.diff(masses >= level * (1 - TIE), prepend=False, append=False)
+        self.intervals = labels[np.flatnonzero(steps).reshape(-1, 2) - [0, 1]]
+
+
 def highest_density_regions(density: Density, probabilities: list[float]) -> list[Region]:
     levels = _log_levels(density, probabilities)
     return [Region(density, *pair) for pair in zip(probabilities, levels, strict=True)]

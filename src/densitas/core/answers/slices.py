@@ -106,11 +106,11 @@ class Slice(Density):
             return super()._sample(n, rng)
         source = marginal_or_none(self._joint, self._free)
         kept, marks = np.empty((0, self.dimension)), np.empty(0)
-        ceiling, tried = -np.inf, 0
+        ceiling, tried, (low, high) = -np.inf, 0, self._box()
         while len(kept) < n:
             count = int(np.clip((n - len(kept)) * (tried + 1) / (len(kept) + 1), _PILOT, 2**20))
             if source is None:
-                proposals = rng.uniform(*self._box(), (count, self.dimension))
+                proposals = rng.uniform(low, high, (count, self.dimension))
                 ratios = self._logpdf(proposals)
             else:
                 proposals = source._sample(count, rng)
