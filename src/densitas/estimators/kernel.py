@@ -102,4 +102,9 @@ class KernelDensity(DensityEstimator):
         if set(given) not in ({"V"}, {"VI" if metric == "mahalanobis" else "V"}):
             raise ValueError(f"metric={metric!r} needs metric_params={{'V': ...}}, not {given}.")
         spread: Floats = np.linalg.inv(given["VI"]) if "VI" in given else np.asarray(given["V"])
+        if spread.ndim != (1 if metric == "seuclidean" else 2):
+            wanted = "one variance for each column" if metric == "seuclidean" else "a matrix"
+            raise ValueError(
+                f"With metric={metric!r}, V must be {wanted}, not shape {spread.shape}."
+            )
         return width**2 * (np.diag(spread) if metric == "seuclidean" else spread)

@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas.core.masses import read_amounts, read_masses
+from densitas.core.rows import read_numbers
 from densitas.core.sample import Sample
 from densitas.core.subsample import thin
 from densitas.core.tally import tally
@@ -25,17 +26,18 @@ _ROWS_FOR_ROUNDING = 2**14
 
 
 def read_factors(factors: Data, rows: int, dimension: int, weights: Data, counts: Data) -> Floats:
-    """The user's factors, for the rows that have any mass."""
-    values, masses = (
-        read_amounts(factors, "adaptive", rows),
+    """The user's factors for the rows that have any mass, given for those or for every row."""
+    masses, values = (
         read_masses(rows, weights, counts).each,
+        read_numbers(factors, "adaptive").values,
     )
     kept = np.arange(rows) if masses is None else np.flatnonzero(masses)
-    if not values[kept].all():
-        raise ValueError(
-            f"adaptive must be positive, but row {kept[np.argmin(values[kept])]} is 0."
-        )
-    values = values[kept]
+    if values.shape == kept.shape:
+        values = read_amounts(values, "adaptive", len(kept))
+    else:
+        values = read_amounts(values, "adaptive", rows)[kept]
+    if not values.all():
+        raise ValueError(f"adaptive must be positive, but row {kept[np.argmin(values)]} is 0.")
     if np.ptp(np.log(values)) * max(dimension, 2) > MOST_LOG_VOLUME_RATIO:
         raise ValueError("The factors in adaptive differ by more than floating point can hold.")
     return values

@@ -135,16 +135,23 @@ def with_coordinates(sample: Sample, coordinates: Floats) -> Sample:
 
 
 def _is_pair(value: Any) -> bool:
-    return not hasattr(value, "__len__") or not any(hasattr(end, "__len__") for end in value)
+    return not any(hasattr(end, "__len__") for end in value)
+
+
+def by_label(value: Data, sample: Sample) -> Data:
+    """A pandas series whose index names some of the columns, as a dict. Anything else as it is."""
+    is_series = getattr(value, "ndim", 0) == 1 and hasattr(value, "to_dict")
+    is_named = is_series and not set(value.index).isdisjoint(sample.columns or ())
+    return value.to_dict() if is_named else value
 
 
 def _by_column(value: Data, name: str, sample: Sample, is_one: Callable[[Any], bool]) -> list[Any]:
     """One setting for every column, a dict by name or position, or a list of one for each."""
-    if isinstance(value, Mapping):
+    if isinstance(value := by_label(value, sample), Mapping):
         keys = column_positions(value, sample.dimension, sample.columns, name) if value else []
         given = dict(zip(keys, value.values(), strict=True))
         return [given.get(at) for at in range(sample.dimension)]
-    if value is None or is_one(value):
+    if not hasattr(value, "__len__") or is_one(value):
         return [value] * sample.dimension
     if len(value) != sample.dimension:
         raise ValueError(f"{name} has {len(value)} entries for {sample.dimension} column(s).")

@@ -30,10 +30,15 @@ _SPREAD_RULES = ("scott", "silverman")
 # Near an edge, the mass within x grows as x^α, and α = 1 where the density is neither 0 nor ∞.
 _STANDARD_ERRORS = 2.5
 _SLOPE_ALLOWANCE = math.log(1.2)
+# This many ranges from an edge, a logarithm is a straight line that only costs the rows digits.
+_FAR_RANGES = 100.0
+# Values that span decades can look level at an edge too. There the transform must gain this many
+# nats a row, which light tails never give. One row counts for at most the second figure.
+_CLEAR_GAIN, _MOST_GAIN = 0.1, 7.0
 
 
 def decide_boundaries(sample: Sample, domain: Domain) -> Domain:
-    """Reflect where the density is level at an edge. Elsewhere, let left-out rows decide."""
+    """Let left-out rows decide, with a head start for reflection where an edge is level."""
     return tuple(
         side._replace(kind=_better_boundary(take_columns(sample, slice(at, at + 1)), side))
         if side.kind == UNDECIDED
@@ -43,25 +48,30 @@ def decide_boundaries(sample: Sample, domain: Domain) -> Domain:
 
 
 def _better_boundary(column: Sample, side: Side) -> str:
-    if not side.low < column.low[0] < column.high[0] < side.high:
+    low, high = float(column.low[0]), float(column.high[0])
+    if not 0 < min(low - side.low, side.high - high) < _FAR_RANGES * (high - low):
         return REFLECT
     column = thin(column, _ROWS_FOR_CHOICES)
     values = tally(column)
     column = column._replace(size=min(column.size, _ROWS_FOR_CHOICES))
     edges = [edge for edge in side[1:] if math.isfinite(edge)]
-    if len(values.values) < 3 or any(_is_level_at(edge, values, column.size) for edge in edges):
+    nearest = min(np.abs(values.values - edge).min() for edge in edges)
+    if len(values.values) < 3 or nearest <= 2 * values.rounding().step:
+        # A logarithm would pull the first few rounded values apart into spikes.
         return REFLECT
+    distinct = distinct_rows(column)
 
-    def likelihood(kind: str) -> float:
+    def left_out(kind: str) -> Floats:
         domain = (side._replace(kind=kind),)
-        rows = to_working(column, domain)
-        bandwidth = Bandwidth(select_in_domain("auto", rows, domain).scales)
-        rows = distinct_rows(rows)
+        bandwidth = Bandwidth(select_in_domain("auto", to_working(column, domain), domain).scales)
+        rows = to_working(distinct, domain)
         logs = Mixture(rows, bandwidth, KERNELS["gaussian"], domain).log_left_out(1e-4)
-        slopes = domain[0].log_slope(rows.coordinates[0]) if kind == TRANSFORM else 0.0
-        return float(np.average(logs + slopes, weights=rows.masses))
+        return logs + (domain[0].log_slope(rows.coordinates[0]) if kind == TRANSFORM else 0.0)
 
-    return max((REFLECT, TRANSFORM), key=likelihood)
+    gains, needed = left_out(TRANSFORM) - left_out(REFLECT), 0.0
+    if any(_is_level_at(edge, values, column.size) for edge in edges):
+        gains, needed = np.minimum(gains, _MOST_GAIN), _CLEAR_GAIN + 1.5 * _MOST_GAIN / column.size
+    return TRANSFORM if np.average(gains, weights=distinct.masses) > needed else REFLECT
 
 
 def _is_level_at(edge: float, values: Tally, size: float) -> bool:
@@ -69,9 +79,6 @@ def _is_level_at(edge: float, values: Tally, size: float) -> bool:
     distances = np.abs(values.values - edge)
     order = np.argsort(distances)
     distances, shares = distances[order], values.shares[order]
-    if distances[0] <= 2 * values.rounding().step:
-        # A logarithm would pull the first few rounded values apart into spikes.
-        return True
     wanted = min(size / 3, 2 * math.sqrt(size))
     count = min(
         int(np.searchsorted(np.cumsum(shares), 0.999_999 * wanted / size)) + 1, len(shares) - 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import parallel_map
+from densitas.kernels.distant import spans_many_turns, sum_by_row
 from densitas.kernels.domain import MOST_IMAGES, too_many_images
 from densitas.kernels.profile import ProfileKernel
 from densitas.kernels.shapes import GAUSSIAN, DecayingKernel
@@ -24,14 +25,33 @@ _TASKS_AT_ONCE = 16
 # The query and its images each get this share of the tolerance, and images left out the rest.
 _SUM_SHARE = 0.45
 _ROUNDING = 2.0**-53
+# A Gaussian 64 bandwidths from any row.
+_LOG_DISTANT = -2048.0
 
 Maps = list[list[tuple[float, float]]]
 
 
 def folded_log_sum(mixture: "Mixture", points: Floats, rtol: float, own: Integers | None) -> Floats:
-    if _is_separable(mixture):
+    if _is_separable(mixture, 7):
         return _sum_by_column(mixture, points, own)
     logs = mixture.unfolded_log_sum(points, _SUM_SHARE * rtol, own, None)
+    if mixture.kernel.form != GAUSSIAN or logs.min() > _LOG_DISTANT:
+        return _with_images(mixture, points, rtol, own, logs)
+    # Images are sought as far out as the nearest row, so one stray query would call for myriads.
+    far, add_up = np.flatnonzero((logs <= _LOG_DISTANT) & (logs > -math.inf)), _sum_by_column
+    if not _is_separable(mixture, math.sqrt(2) * math.sqrt(-logs[far].min(initial=0.0))):
+        far, add_up = far[spans_many_turns(mixture, logs[far])], sum_by_row
+    logs[far] = 0.0
+    logs = _with_images(mixture, points, rtol, own, logs)
+    if len(far):
+        logs[far] = add_up(mixture, points.take(far, axis=1), None if own is None else own[far])
+    return logs
+
+
+def _with_images(
+    mixture: "Mixture", points: Floats, rtol: float, own: Integers | None, logs: Floats
+) -> Floats:
+    """Add the images' sums to `logs`, the sums at the points themselves."""
     allowance = math.log(max((1 - 2 * _SUM_SHARE) * rtol, _ROUNDING) / mixture.sums.total)
     if (lowest := logs.min()) == -math.inf:
         lowest = logs.min(where=logs > -math.inf, initial=0.0)
@@ -168,10 +188,10 @@ def _add(logs: Floats, owners: Integers, terms: Floats) -> None:
         logs[chosen] = higher + np.log1p(np.exp(lower - np.maximum(higher, -1e308)))
 
 
-def _is_separable(mixture: "Mixture") -> bool:
+def _is_separable(mixture: "Mixture", bandwidths: float) -> bool:
     if (
         mixture.kernel.form != GAUSSIAN
-        or len(touched_columns(mixture, 7)) <= MOST_COLUMNS_BY_IMAGES
+        or len(touched_columns(mixture, bandwidths)) <= MOST_COLUMNS_BY_IMAGES
     ):
         return False
     folded, correlation = [side.folds for side in mixture.domain], mixture.bandwidth.correlation

@@ -126,7 +126,9 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule
     """Gauss–Legendre on the pieces of each cell that lie near a row. Empty space costs nothing."""
     side = mixture.domain[at]
     edges = _cell_edges(side, axis)
-    lengths = np.diff(edges)
+    # A point outside the bounds is no edge, so it spreads what its cell holds over the whole cell.
+    is_inside = (side.low <= axis) & (axis <= side.high)
+    lengths = np.where(is_inside, np.diff(edges), grid_steps((axis,))[0])
     edges = side.to_working(edges) if side.kind == TRANSFORM else edges
 
     width, scale = mixture.narrowest.slice_widths()[at], mixture.narrowest.scales[at]

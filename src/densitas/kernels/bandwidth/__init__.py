@@ -20,11 +20,18 @@ Rule = Callable[[Sample], Choice]
 # A range this small beside the values is rounding, as between 0.3 and 0.1 + 0.2.
 _ROUNDING = 2.0**-51
 _LEAST_RANGE, _MOST_RANGE = 1e-280, 1e280
+_FEWEST_FOR_SPECTRUM = 1.9
 
 
 def _lazy(module: str, name: str) -> Rule:
     """A rule whose module is imported on first use, so that no fit pays for another's imports."""
     return lambda sample: getattr(import_module(f"{__name__}.{module}"), name)(sample)
+
+
+def _from_spectrum(module: str, name: str) -> Rule:
+    """A rule for one column. With nearly all the weight on one row, it would fit a spike there."""
+    rule, scott = _lazy(module, name), _lazy("reference", "scott")
+    return lambda sample: (rule if sample.size >= _FEWEST_FOR_SPECTRUM else scott)(sample)
 
 
 def _by_dimension(one_column: Rule, more: Rule) -> Rule:
@@ -47,12 +54,12 @@ def _each_column(rule: Rule) -> Rule:
 _leave_one_out = _lazy("likelihood", "leave_one_out")
 
 RULES: Mapping[str, Rule] = {
-    "auto": _by_dimension(_lazy("cutoff", "spectral_cutoff"), _leave_one_out),
+    "auto": _by_dimension(_from_spectrum("cutoff", "spectral_cutoff"), _leave_one_out),
     "scott": _lazy("reference", "scott"),
     "silverman": _lazy("reference", "silverman"),
-    "sj": _each_column(_lazy("sheather_jones", "sheather_jones")),
-    "isj": _each_column(_lazy("sheather_jones", "improved_sheather_jones")),
-    "lscv": _each_column(_lazy("least_squares", "least_squares")),
+    "sj": _each_column(_from_spectrum("sheather_jones", "sheather_jones")),
+    "isj": _each_column(_from_spectrum("sheather_jones", "improved_sheather_jones")),
+    "lscv": _each_column(_from_spectrum("least_squares", "least_squares")),
     "loo": _leave_one_out,
     "plugin": _lazy("plugin", "plugin"),
 }
