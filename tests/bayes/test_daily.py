@@ -70,6 +70,13 @@ def test_the_evidence_of_huge_counts_keeps_its_digits(scale):
     assert model.log_evidence == pytest.approx(float(expected), abs=1e-7)
 
 
+def test_beta_binomial_tails_with_too_many_counts_to_list():
+    density, x = ds.BetaBinomial(50_000, 30, 0.7), np.array([20_000, 49_000, 49_999])
+    masses = density.pdf(np.arange(50_001))
+    assert_allclose(density.cdf(x), np.cumsum(masses)[x], rtol=1e-8)
+    assert_allclose(density.sf(x), [masses[count + 1 :].sum() for count in x], rtol=1e-8)
+
+
 def test_a_predictive_after_a_vast_exposure_is_poisson():
     predictive = ds.Conjugate(ds.Poisson).update(3e15, exposure=1e15).predictive()
     assert_allclose(predictive.pdf(np.arange(9)), ds.Poisson(3).pdf(np.arange(9)), rtol=1e-12)
@@ -168,9 +175,10 @@ def test_empirical_bayes_without_a_closed_form(member):
     assert member.kl(model.prior.peak) < 0.005
 
 
-def test_a_gamma_posterior_against_its_one_dimensional_integral():
+@pytest.mark.parametrize(("nu", "error"), [(0.3, 1e-5), (1, 1e-7), (5, 1e-8)])
+def test_a_gamma_posterior_against_its_one_dimensional_integral(nu, error):
     """The rate integrates out in closed form, which leaves the shape for scipy's quad."""
-    x, nu, chi = np.array([0.4, 2.0, 7.5]), 0.3, np.array([-0.5, 1.0])
+    x, chi = np.array([0.4, 2.0, 7.5]), np.array([-0.5, 1.0])
 
     def log_marginal(shape, nu, total):
         return (
@@ -189,7 +197,7 @@ def test_a_gamma_posterior_against_its_one_dimensional_integral():
         ds.Conjugate(ds.Gamma, chi=chi, nu=nu).update(x),
         (nu + 3, nu * chi + [np.log(x).sum(), x.sum()]),
     )
-    assert model.log_evidence == pytest.approx(np.log(area(*after) / area(nu, nu * chi)), abs=1e-5)
+    assert model.log_evidence == pytest.approx(np.log(area(*after) / area(nu, nu * chi)), abs=error)
     shares = [area(*after, top) / area(*after) for top in model.interval(0.9)["shape"]]
     assert_allclose(shares, [0.05, 0.95], atol=5e-4)
     draws = model.posterior.sample(4000, rng=0)

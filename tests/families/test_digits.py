@@ -259,7 +259,7 @@ def test_values_that_other_libraries_miss():
         (ds.IsotropicNormal, "sigma"),
     ],
 )
-@pytest.mark.parametrize("rows", [40, 150_000])
+@pytest.mark.parametrize("rows", [40, 280_000])
 def test_timestamps_give_the_spread_of_centred_values(family, spread, rows):
     shape = (rows, 2) if family._space.rank else rows
     x = np.round(np.random.default_rng(0).normal(size=shape) * 2**10) / 2**20

@@ -136,7 +136,7 @@ def test_standard_errors_follow_from_the_fisher_information(name):
 @every
 def test_many_blocks_give_the_same_fit_on_any_threads(name):
     _, family, x = case(name, rows=997)
-    copies = 140 // x[0].size + 2
+    copies = 270 // x[0].size + 2
     long = np.concatenate([x] * copies)
     with ds.threads(1):
         alone = family.fit(long)

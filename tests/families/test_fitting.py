@@ -34,7 +34,7 @@ def test_a_parameter_left_out_is_estimated_too(name):
     counts = np.random.default_rng(0).integers(0, 3, len(x))
     assert_same(family.fit(x, counts=counts), family.fit(np.repeat(x, counts)))
     assert_same(family.fit(x, weights=counts / 7), family.fit(x, counts=counts))
-    assert_same(family.fit(np.tile(x, 501)), fit)
+    assert_same(family.fit(np.tile(x, 901)), fit)
     by = np.arange(len(x)) % 2 + 5
     grouped, alone = family.fit(x, by=by)[6], family.fit(x[by == 6])
     assert_same(grouped, alone)
@@ -192,7 +192,7 @@ def test_codes_lead_back_to_the_labels(numbers, dtype):
 def test_many_rows_in_many_groups():
     rng = np.random.default_rng(0)
     keys = rng.integers(10**12, size=50_000)
-    frame = pd.DataFrame({"x": rng.normal(size=1_200_000), "by": rng.choice(keys, 1_200_000)})
+    frame = pd.DataFrame({"x": rng.normal(size=2_200_000), "by": rng.choice(keys, 2_200_000)})
     fit, expected = ds.Normal.fit(frame["x"], by=frame["by"]), frame.groupby("by")["x"]
     assert_array_equal(fit.groups, np.unique(keys))
     assert_allclose(fit.sigma, expected.std(ddof=0), rtol=1e-12)
@@ -212,6 +212,13 @@ def test_named_columns_match_by_name(frame):
     assert_same(fit.marginal("waiting"), ds.Normal.fit(frame["waiting"]))
     with pytest.raises(ValueError, match="same order"):
         ds.MultivariateNormal.statistics(frame) + ds.MultivariateNormal.statistics(swapped)
+
+
+@pytest.mark.parametrize("name", ["Gamma", "Beta", "VonMises", "Pareto", "Dirichlet", "Lomax"])
+def test_a_highest_density_region_holds_its_share(name):
+    density = (FAMILIES | PREDICTIVES)[name][0]
+    inside = density.hdr(0.8).contains(density.sample(5000, rng=1))
+    assert inside.mean() == pytest.approx(0.8, abs=0.02)
 
 
 def test_a_density_owns_its_parameters():
@@ -304,6 +311,8 @@ def test_one_share_has_a_named_density(name):
         (lambda: ds.Gamma.fit(ds.Normal.statistics([1, 2])), ValueError, "statistics of Normal"),
         (lambda: ds.Normal.fit([0.1] * 7), ValueError, "no maximum"),
         (lambda: ds.Normal.fit([1e200, -1e200]), ValueError, "larger unit"),
+        (lambda: ds.Normal.fit([1e-160, -1e-160]), ValueError, "no maximum"),
+        (lambda: type("Empty", (ds.CustomFamily,), {}).fit([1]), TypeError, "must define"),
         (lambda: ds.Binomial.fit([1, 2]), TypeError, r"given\(n="),
         (lambda: ds.Multinomial.fit([[1, 2], [2, 2]]), ValueError, "3 to 4"),
         (lambda: ds.NegativeBinomial.fit([2, 3, 4]), ValueError, "Poisson"),

@@ -12,6 +12,7 @@ from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.pairs.table import pair_for
 from densitas.bayes.priors import improper_group, read_prior, require_proper
 from densitas.core.checks import real_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.saving import Savable
 from densitas.families.categorical import Categorical
 from densitas.families.distribution import quietly
@@ -121,6 +122,8 @@ class Conjugate(Savable):
         discount = real_number(discount, "discount", least=0, most=1)
         old = self if discount == 1 else self._discounted(discount)
         options = {"counts": counts, "trials": trials, "exposure": exposure, "by": by}
+        if is_partitioned(x):
+            return on_partitions().update(old, x, options)
         if isinstance(x, Statistics):
             if any(option is not None for option in options.values()):
                 raise TypeError("Statistics hold their counts and groups already. Pass them alone.")

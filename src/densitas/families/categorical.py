@@ -21,7 +21,7 @@ from densitas.families.labels import (
 from densitas.families.matrices import lift
 from densitas.families.moments import Block, Moments
 from densitas.families.multinomial import ShareFamily
-from densitas.families.univariate import Univariate
+from densitas.families.univariate import Univariate, look_up, tail_table
 
 
 class Categorical(Univariate, ShareFamily):
@@ -126,28 +126,18 @@ class Categorical(Univariate, ShareFamily):
             raise ValueError("The labels are not sorted, so cdf and sf take only listed labels.")
         return np.searchsorted(self.labels, labels, side="right") - 1.0
 
-    def _lookup(self, table: Floats, x: Any) -> Any:
-        positions = np.clip(x, 0, table.shape[-1] - 1).astype(np.int64)
-        return table[(*np.indices(table.shape[:-1], sparse=True), positions)]
-
     def _log_density(self, x: Any) -> Any:
-        return self._lookup(np.log(self.p), x)
+        return look_up(np.log(self.p), x)
 
     def _ends(self) -> tuple[Any, Any]:
         return 0.0, len(self.labels) - 1.0
 
-    def _tail_table(self, upper: bool) -> Floats:
-        if not upper:
-            return np.minimum(np.cumsum(self.p, axis=-1), 1.0)
-        rest = np.cumsum(self.p[..., :0:-1], axis=-1)[..., ::-1]
-        return np.concatenate([rest, np.zeros_like(self.p[..., :1])], axis=-1)
-
     def _tail(self, x: Any, upper: bool) -> Any:
-        return self._lookup(self._tail_table(upper), x)
+        return look_up(tail_table(self.p, upper), x)
 
     def _quantile(self, q: Any, upper: bool) -> Any:
         sign = -1.0 if upper else 1.0
-        table = sign * self._tail_table(upper)[..., :-1]
+        table = sign * tail_table(self.p, upper)[..., :-1]
         if self.batch_shape:
             return np.count_nonzero(table < sign * lift(q), axis=-1)
         return np.searchsorted(table, sign * q)

@@ -48,7 +48,7 @@ class CountFamily(ExponentialFamily):
         common = np.sum(moments.shift) / (np.sum(moments.size) or 1.0)
         member = self._at(common, sizes)
         if isinstance(sizes, float) and len(x) > largest:
-            each = member._log_density(np.arange(largest + 1)).take(x.astype(np.int64))
+            each = member._log_density(np.arange(largest + 1)).take(x.astype(np.int64), mode="clip")
         else:
             each = member._log_density(x)
         return block.total(each) + self._shortfall(moments, self._at(common, 1.0))

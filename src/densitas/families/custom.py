@@ -17,6 +17,8 @@ from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.moments import Moments
 from densitas.families.scanned import Scanned
 
+_INCOMPLETE = "A CustomFamily must define the static methods u(x), log_h(x) and A(eta)."
+
 
 class CustomFamily(Scanned, ExponentialFamily):
     """Subclass this, with static methods `u`, `log_h` and `A`, to define a family.
@@ -60,16 +62,19 @@ class CustomFamily(Scanned, ExponentialFamily):
     @abstractmethod
     def u(x: Any) -> Any:
         """The sufficient statistics: a list of K arrays, each with a value for every point."""
+        raise TypeError(_INCOMPLETE)
 
     @staticmethod
     @abstractmethod
     def log_h(x: Any) -> Any:
         """ln h(x) for every point, or one number."""
+        raise TypeError(_INCOMPLETE)
 
     @staticmethod
     @abstractmethod
     def A(eta: Any) -> Any:
         """The log partition, from the arrays eta[0], eta[1], …. NaN or inf where η is not valid."""
+        raise TypeError(_INCOMPLETE)
 
     def __init__(self, eta: Data) -> None:
         super().__init__(eta=np.atleast_1d(eta))

@@ -12,6 +12,7 @@ from densitas._compute.elementwise import plain
 from densitas._compute.progress import Progress, map_queries, reporting
 from densitas.core.checks import check_size, whole_number
 from densitas.core.grid import Grid
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, require_finite
 from densitas.families.domains import SMALLEST
 from densitas.families.matrices import diagonal, vector
@@ -43,6 +44,8 @@ class Distribution(Parameterised):
 
     def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The log density at each point of `Q`, which is −inf outside the support."""
+        if is_partitioned(Q):
+            return on_partitions().logpdf(self, Q)
         points = self._read_points(Q, "Q")
 
         def evaluate(x: Floats) -> Any:
@@ -144,8 +147,13 @@ class Distribution(Parameterised):
         return self._over_batch(quietly(self._entropy)()).copy()
 
     def modes(self) -> Any:
-        """The most probable point, as the only row of an array."""
-        peaks = self._over_batch(quietly(self._mode)(), len(self._event_shape))[None].copy()
+        """The local maxima, highest first. A closed form gives one, for each density of a batch."""
+        if (peak := quietly(self._mode)()) is not None:
+            peaks = self._over_batch(peak, len(self._event_shape))[None].copy()
+        elif self._has_volume():
+            peaks = super()._modes().reshape(-1, *self._event_shape)
+        else:
+            raise self._unanswerable("give a mode", "it has no closed form. Compare logpdf")
         return peaks[..., 0] if self._event_shape == (1,) else peaks
 
     @abstractmethod
@@ -169,9 +177,7 @@ class Distribution(Parameterised):
         return variances.reshape(variances.shape[:-1] + self._event_shape)
 
     def _mode(self) -> Any:
-        if not self._has_volume():
-            raise self._unanswerable("give a mode", "it has no closed form. Compare logpdf")
-        return super()._modes()[0].reshape(self._event_shape)
+        return None
 
     def _modes(self) -> Floats:
         return self.modes().reshape(-1, self.dimension)

@@ -6,6 +6,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.elementwise import plain
+from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
 from densitas.core.rows import read_numbers
 from densitas.families.distribution import quietly
 from densitas.families.domains import show
@@ -97,6 +98,8 @@ class Family:
                 return member
         elif type(x) is Statistics:
             raise TypeError("Statistics hold their weights and groups already. Pass them alone.")
+        if is_partitioned(x):
+            return on_partitions().fit_family(self, x, weights, counts, by, trials, exposure)
         found = read_observations(self, x, weights, counts, by, trials, exposure)
         family = self._for_trials(trials)
         if family._missing:
@@ -135,11 +138,14 @@ class Family:
         exposure: Data = None,
     ) -> Statistics:
         """The sufficient statistics of the rows, which add. The arguments are those of `fit`."""
+        if is_partitioned(x):
+            return on_partitions().statistics(self, x, weights, counts, by, trials, exposure)
         found = read_observations(self, x, weights, counts, by, trials, exposure)
         return summarise(self._for_summary(trials), found, evidence=True)
 
     def supports(self, x: Data) -> Any:
         """For each row: may `fit` be given it? Missing values and other shapes may not."""
+        refuse_partitioned(x, "x")
         return quietly(self._blank._supports)(x)
 
     def sufficient(self, x: Data) -> Floats:

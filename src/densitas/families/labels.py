@@ -11,6 +11,7 @@ from densitas._compute.arrays import Data, Integers
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
+from densitas.core.partitioned import refuse_partitioned
 from densitas.families.factorising import factorise, factorise_column
 
 Labels: TypeAlias = NDArray[Any]
@@ -78,6 +79,7 @@ def _look_up(table: Any, codes: Any, out: Any) -> None:
 
 def read_labels(data: Data, name: str) -> Labels:
     """A flat array of labels, in which numbers stay numbers and tuples stay whole."""
+    refuse_partitioned(data, name)
     if isinstance(data, list | tuple) and not all(type(label) is int for label in data):
         values = np.fromiter(data, dtype=object, count=len(data))
         if len(data) and isinstance(data[0], list | np.ndarray):

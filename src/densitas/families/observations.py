@@ -136,7 +136,7 @@ def _read_exposure(family: "Family", rows: int, trials: Data, exposure: Data) ->
 def summarise(family: "Family", found: Observations, evidence: bool) -> Statistics:
     """One pass over the rows. The terms that only the evidence needs are left out unless asked."""
     blank, groups = family._blank, found.groups
-    step = max(VALUES_PER_TASK * len(found.x) // found.x.size, 1024)
+    step = max(VALUES_PER_TASK * len(found.x) // found.x.size, 1024, 8 * found.x[0].size)
     if groups is not None:
         step = max(step, _ROWS_PER_GROUP * len(groups))
     if found.labels is not None:

@@ -64,10 +64,10 @@ def _divergence(kind: int, value: Vector, centre: float, difference: Vector) -> 
 
 @inlined
 def _recentre(kind: int, size: float, anchor: float, shift: float, gap: float) -> Any:
-    """From sums about a rough mean to sums about the mean. Equal values get a gap of exactly 0."""
+    """From sums about a rough mean to sums about the mean. A gap that is only rounding is 0."""
     mean = anchor + shift / size
     rest = gap - size * _divergence(kind, mean, anchor, shift / size)
-    if rest < 1e-9 * gap:
+    if rest < 1e-9 * gap or rest < 1e-305:
         return mean, 0.0, 0.0
     return mean, shift - size * (mean - anchor), rest
 

@@ -58,12 +58,12 @@ class Scanned(Distribution):
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         if self.discrete:
             return self._listed._tail_anywhere(np.floor(x) - self._listed.labels[0], upper)
-        return super()._tail_anywhere(np.ravel(x), upper).reshape(np.shape(x))
+        return super()._tail_anywhere(x, upper)
 
     def _quantile_anywhere(self, q: Any, upper: bool) -> Any:
         if self.discrete:
             return self._listed._quantile_anywhere(q, upper) + self._listed.labels[0]
-        return super()._quantile_anywhere(np.ravel(q), upper).reshape(np.shape(q))
+        return super()._quantile_anywhere(q, upper)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return (

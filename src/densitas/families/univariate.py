@@ -197,3 +197,17 @@ def power_law_at_zero(x: Any, shape: Any, when_flat: Any) -> Any:
     """The log of a density that starts like x^(shape − 1): its limit at 0, and −inf elsewhere."""
     limit = np.where(shape == 1, when_flat, np.where(shape < 1, np.inf, -np.inf))
     return np.where(x == 0, limit, -np.inf)
+
+
+def tail_table(masses: Floats, upper: bool) -> Floats:
+    """cdf, or sf, at each position of the last axis, summed from the tail's own end."""
+    if not upper:
+        return np.minimum(np.cumsum(masses, axis=-1), 1.0)
+    rest = np.minimum(np.cumsum(masses[..., :0:-1], axis=-1), 1.0)[..., ::-1]
+    return np.concatenate([rest, np.zeros_like(masses[..., :1])], axis=-1)
+
+
+def look_up(table: Floats, x: Any) -> Any:
+    """The entries at positions `x` of the last axis. `x` broadcasts against the other axes."""
+    positions = np.clip(x, 0, table.shape[-1] - 1).astype(np.int64)
+    return table[(*np.indices(table.shape[:-1], sparse=True), positions)]

@@ -57,7 +57,8 @@ class Waiting(Discrete, CountFamily):
         return {"p": self.p * np.sqrt(self._complement / self.r)}
 
     def _kl(self, other: Self) -> Any:
-        return self.r / self.p * split_deviance(self.p, self._complement, other.p, other._complement)
+        per_trial = split_deviance(self.p, self._complement, other.p, other._complement)
+        return self.r / self.p * per_trial
 
     def _tail(self, x: Any, upper: bool) -> Any:
         return beta_tail(self.r, x - self._first + 1, self.p, self._complement, upper)

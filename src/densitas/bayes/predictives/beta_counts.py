@@ -1,19 +1,23 @@
 """Counts of trials whose chance of success has a beta density."""
 
+import math
 from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from densitas._compute.arrays import Data
+from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import log_binomial
 from densitas.bayes.comparison import beta_exceeds
 from densitas.families.beta import Beta
 from densitas.families.domains import COUNT, POSITIVE, Domain
 from densitas.families.geometric import Geometric
+from densitas.families.matrices import lift
 from densitas.families.negative_binomial import NegativeBinomial
-from densitas.families.univariate import Discrete
+from densitas.families.univariate import Discrete, look_up, tail_table
+
+_MOST_COUNTS, _MOST_LISTED = 2**14, 2**23
 
 
 class BetaCounts(Discrete):
@@ -69,7 +73,18 @@ class BetaBinomial(BetaCounts):
         return Beta._unchecked(a=x + 1, b=np.maximum(self.n - x, 1))
 
     def _tail(self, x: Any, upper: bool) -> Any:
+        if self._tables is not None:
+            return look_up(self._tables[upper], x)
         return beta_exceeds(*(self._prior, self._threshold(x))[:: 1 if upper else -1])
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats] | None:
+        """Both tails at every count, where listing them is cheaper than an integral for each."""
+        counts = int(np.max(self.n)) + 1
+        if counts > _MOST_COUNTS or counts * math.prod(self.batch_shape) > _MOST_LISTED:
+            return None
+        masses = np.moveaxis(self.pdf(lift(np.arange(counts), len(self.batch_shape))), 0, -1)
+        return tail_table(masses, upper=False), tail_table(masses, upper=True)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return rng.binomial(np.int64(self.n), rng.beta(self.a, self.b, size))

@@ -8,6 +8,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution
+from densitas.families.scanned import Scanned
 from densitas.families.univariate import Symmetric, Univariate
 from densitas.families.von_mises import VonMises
 
@@ -25,7 +26,8 @@ class Mixture(Distribution):
 
     @staticmethod
     def of(members: Any, weights: Floats, typical: Any, method: str) -> "Mixture":
-        kind = UnivariateMixture if isinstance(typical, Univariate) else Mixture
+        kind: Any = UnivariateMixture if isinstance(typical, Univariate) else NamedMixture
+        kind = ScannedMixture if isinstance(typical, Scanned) else kind
         return (CircularMixture if isinstance(typical, VonMises) else kind)._unchecked(
             members=members,
             weights=weights,
@@ -61,6 +63,14 @@ class Mixture(Distribution):
 
         return self._across_members(x, reduce)
 
+
+class ScannedMixture(Scanned, Mixture):
+    """Of a user's own family, whose members give only their logpdf."""
+
+
+class NamedMixture(Mixture):
+    """Of members that can be sampled, and whose moments are known."""
+
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return self.members[rng.choice(len(self.weights), size, p=self.weights)]._draw(rng, size)
 
@@ -82,7 +92,7 @@ class Mixture(Distribution):
         return self.typical._extent()
 
 
-class UnivariateMixture(Mixture, Univariate):  # type: ignore[misc]
+class UnivariateMixture(NamedMixture, Univariate):  # type: ignore[misc]
     _covariance, _extent = Univariate._covariance, Univariate._extent
 
     def _tail(self, x: Any, upper: bool) -> Any:
@@ -105,7 +115,7 @@ class CircularMixture(Symmetric, UnivariateMixture):  # type: ignore[misc]
         return self.typical._ends()
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
-        angles = Mixture._draw(self, rng, size)
+        angles = NamedMixture._draw(self, rng, size)
         return angles - 2 * np.pi * np.round((angles - self._centre()) / (2 * np.pi))
 
     def _periodic(self) -> Any:
