@@ -49,6 +49,17 @@ def test_condensing_ignores_row_order_and_class_names():
     assert set(map(tuple, X[kept])) == set(map(tuple, X[again]))
 
 
+def test_a_long_noisy_border_takes_few_rounds(monkeypatch):
+    rounds, keep = [], condensing._keep
+    monkeypatch.setattr(condensing, "_keep", lambda *given: rounds.append(keep(*given)))
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(40_000, 2))
+    y = X[:, 0] + 0.3 * rng.normal(size=len(X)) > 0
+    kept = ds.condense(X, y)
+    assert len(rounds) < 45
+    assert ds.KNeighborsClassifier(1).fit(X[kept], y[kept]).score(X, y) == 1
+
+
 def test_interior_keeps_the_rows_near_another_class():
     kept = ds.condense(np.arange(20), np.arange(20) >= 10, method="interior", k=4)
     assert kept.tolist() == [8, 9, 10, 11]

@@ -21,7 +21,7 @@ class Job(NamedTuple):
 
     def scan_build(self, columns: int) -> float:
         gather = 0 if columns == self.columns else 0.15 * self.columns + columns
-        return 60e3 + self.rows * (12 + 1.4 * columns + gather)
+        return 90e3 + self.rows * (12 + 1.4 * columns + gather)
 
     def scan(self, columns: int, survivors: float = 0.0) -> float:
         """`survivors` is the share of points that the sum over `columns` fails to drop."""
@@ -37,7 +37,7 @@ class Job(NamedTuple):
         waste = min(1 + 0.5 * GROUP * prototypes / (self.queries * cells), 2 * GROUP)
         each = 100 + prototypes * (1.5 + 0.02 * self.columns) + cells * (15 + 0.4 * self.columns)
         each += rows * self._pair(self.columns) * waste
-        each += self._ranking(rows) * (0.6 + 0.4 * rows / self.rows)
+        each += self._ranking(rows) * (0.55 + 0.4 * rows / self.rows)
         return self.calls * (40e3 + self.queries * each)
 
     def tree_build(self) -> float:
@@ -45,14 +45,15 @@ class Job(NamedTuple):
 
     def tree_visits(self, dimension: float) -> float:
         """The points in the leaves that touch a ball, where data fill `dimension` dimensions."""
-        dimension = min(max(dimension, 1.0), 50.0)
+        # Boxes fit less well around data that fill fewer dimensions than they have columns.
+        dimension = min(dimension**0.85 * self.columns**0.15, 50.0)
         side = (0.7 * leaf_size(self.columns)) ** (1 / dimension) + 1.05 * self.k ** (1 / dimension)
         return 1 / (side**-dimension + 1 / self.rows)
 
     def tree(self, visits: float) -> float:
-        misses = 1 + min(self.rows * self.columns / 3e6, 2)
+        misses = 1 + min(math.sqrt(self.rows * self.columns / 2.5e6), 2)
         ranking = 0 if self.is_count else 20 * self.k * (1 + min(self.k, 100) / 100)
-        each = 150 + ranking + visits * 0.065 * self.columns * misses
+        each = 150 + ranking + visits * 0.06 * self.columns * misses
         return self.calls * max(self.queries, 2) * each
 
     def _pair(self, columns: int) -> float:
@@ -60,7 +61,7 @@ class Job(NamedTuple):
 
     def _ranking(self, rows: float) -> float:
         """In random order, about k·ln(rows/k) points are for a while among the k nearest."""
-        misses = 1 + 0.7 * math.log10(max(self.rows / 1e3, 1))
+        misses = 1 + 0.3 * math.log10(max(self.rows / 1e3, 1)) ** 2
         each = (12 + 0.18 * self.columns) * misses
         if self.is_count:
             return self.k * each

@@ -12,7 +12,7 @@ from densitas.neighbors.metrics import Table
 
 _ODD = 0x2545F4914F6CDD1D
 # With fewer rows than this, copies cost too little to look for.
-_FEWEST_ROWS = 2048
+_FEWEST_ROWS = 1024
 
 
 class Groups(NamedTuple):

@@ -78,7 +78,7 @@ class Planner:
 
         def may_win(method: str) -> bool:
             if method == "tree":
-                hope = self._tree_and_scan(job, _KIND_DIMENSION)["tree"]
+                hope = self._tree_and_scan(job, _KIND_DIMENSION - 1)["tree"]
             elif method == "partial":
                 hope = job.scan_build(_KIND_COLUMNS) + job.scan(_KIND_COLUMNS) + 3 * look
             else:
@@ -97,6 +97,8 @@ class Planner:
         best, tree_build = min(costs.values()), self._unless_built("tree", job.tree_build())
         if costs["tree"] == best or (tree_build < 0.05 * best and may_win("tree")):
             costs["tree"] = self._tree_cost(job, pilot)
+            if "prototype" not in costs and may_win("prototype"):
+                costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
         return min(costs, key=costs.__getitem__)
 
     def _tree_cost(self, job: Job, pilot: Pilot) -> float:

@@ -46,9 +46,10 @@ class ScanSearcher(Searcher):
         scan_cells(self.points, self.blocks, queries, located, np.zeros((len(queries), 1)), found)
 
     def batch_size(self, queries: int, k: int) -> int:
-        return tile_batch_size(
-            self.points, queries, k, min(384, 48 + 2**25 // len(self.points.located))
-        )
+        rows, size = len(self.points.located), self.points.located.size
+        # Enough to repay a call on a small table; on a large one, few enough to stay in cache.
+        most = min(max(2**23 // size, 384), 4096, 48 + 2**25 // rows)
+        return tile_batch_size(self.points, queries, k, most)
 
 
 def tile_batch_size(points: Points, queries: int, k: int, most: int) -> int:

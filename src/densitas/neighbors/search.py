@@ -85,7 +85,7 @@ class Search:
                 consume(waiting[batch], found, short)
                 again[batch] = short
 
-            self.run(queries, k, check, reaches, spare=4 + min(k // 2, 24 + k // 16))
+            self.run(queries, k, check, reaches, spare=4 + min(k // 2, 10 + k // 16))
             queries, waiting, k = queries[again], waiting[again], 4 * k + 4
             reaches = reaches[again] if len(reaches) else reaches
 
