@@ -61,7 +61,7 @@ def _default_densities(table: Table, classes: list[Table]) -> list[Density]:
         [(at, recipe.fit(each.select(at).complete())) for at, recipe in others] for each in classes
     ]
     if joint:
-        for own, kernel in zip(parts, fit_class_kernels(complete)[0], strict=True):
+        for own, kernel in zip(parts, fit_class_kernels(complete), strict=True):
             own.insert(0, (joint, kernel))
     return [ProductDensity(own, table.columns) for own in parts]
 

@@ -100,13 +100,16 @@ def _bounds(table: Table, steps: Floats) -> dict[int, tuple[float, float | None]
 
 
 def complexity(density: Density) -> tuple[int, float]:
-    """Families by their free parameters, then histograms, then kernel estimates, then others."""
+    """Families by their free parameters, then kernel estimates, then histograms, then others.
+
+    A kernel estimate has one setting where a histogram has many, and no cliff beyond its rows.
+    """
     if isinstance(density, Distribution):
         return 0, _free_parameters(density)
     if isinstance(density, Histogram):
-        return 1, density.counts.size
+        return 2, density.counts.size
     if isinstance(density, KernelEstimate):
-        return 2, bool(density.boundary) + 2 * (density.factors is not None)
+        return 1, bool(density.boundary) + 2 * (density.factors is not None)
     return 3, math.inf
 
 

@@ -17,13 +17,12 @@ from densitas.core.sample import read_sample
 from densitas.core.subsample import thin
 from densitas.core.tally import tally
 from densitas.decisions.class_shapes import Cloud, Shape, cloud_of, shapes_of
-from densitas.decisions.folds import held_out, shuffled, without_duplication
+from densitas.decisions.folds import duplication, held_out, thinned
 from densitas.decisions.ladder import WIDTHS, log_sums
+from densitas.decisions.recipes import gaussian_estimate
 from densitas.decisions.table import Table
-from densitas.kernels.domain import read_domain
 from densitas.kernels.estimate import KernelEstimate
 from densitas.kernels.scale import Bandwidth
-from densitas.kernels.shapes import KERNELS
 
 _FOLDS = 5
 _MOST_ROWS, _FEWEST_ROWS_OF_A_CLASS, _ROWS_TALLIED = 8192, 256, 2**14
@@ -32,7 +31,6 @@ _ENOUGH_QUERIES = 1200
 _FARTHEST = 1e50
 # In nats of the whole sample's log-loss: what it costs to stray a factor e from the usual width.
 _WIDTH_PENALTY = 0.25
-_RTOL = 1e-6
 
 
 class Choice(NamedTuple):
@@ -63,7 +61,7 @@ class Fold(NamedTuple):
     truth: Floats  # each query's position among the clouds
 
 
-def fit_class_kernels(classes: list[Table]) -> tuple[list[KernelEstimate], Choice]:
+def fit_class_kernels(classes: list[Table]) -> list[KernelEstimate]:
     """A density for each table of distinct, complete rows, in columns that vary overall."""
     ruler = _measure(classes)
     choice = _choose(classes, ruler)
@@ -78,9 +76,9 @@ def fit_class_kernels(classes: list[Table]) -> tuple[list[KernelEstimate], Choic
             drawn_in = table.values + (1 - choice.spread) * (mean - table.values)
             rows = table._replace(values=drawn_in).sample()
         bandwidth = Bandwidth(shape.scales * ruler.units * choice.width, shape.correlation)
-        parts = rows, bandwidth, KERNELS["gaussian"], read_domain(rows, None, None, "auto"), None
-        densities.append(KernelEstimate(parts, _RTOL, "log-loss", rows.coordinates))
-    return densities, choice
+        rule = f"log-loss: {choice.shape}, {choice.spread:.0%} of the rows' spread"
+        densities.append(gaussian_estimate(rows, bandwidth, rule))
+    return densities
 
 
 def _measure(classes: list[Table]) -> Ruler:
@@ -125,16 +123,9 @@ def _choose(classes: list[Table], ruler: Ruler) -> Choice:
         attempt(shape, 0.7)
         attempt(shape, 0.4)
     shape, spread = lowest(list(tried))
-    return Choice(
-        shape,
-        spread,
-        _best_width(tried[shape, spread]) * _narrowing(used / total, dimension, spread),
-    )
-
-
-def _narrowing(share: float, dimension: int, spread: float) -> float:
-    """What carries a width from a share of the rows to all. Rows drawn in need theirs kept."""
-    return share ** (1 / (dimension + 4)) if spread == 1 else 1.0
+    # More rows call for narrower kernels, unless the width makes up for spread that was taken.
+    narrowing = (used / total) ** (1 / (dimension + 4)) if spread == 1 else 1.0
+    return Choice(shape, spread, _best_width(tried[shape, spread]) * narrowing)
 
 
 def _best_width(losses: Floats) -> float:
@@ -148,10 +139,9 @@ def _best_width(losses: Floats) -> float:
 
 
 def _some_rows(table: Table, rows: int) -> Table:
-    """At most that many rows, with the mass of them all."""
-    if table.rows <= rows:
+    """About that many rows, with the mass of them all."""
+    if (some := thinned(table, rows)) is table:
         return table
-    some = table.take(shuffled(table.rows)[:rows])
     scale = table.masses.sum() / some.masses.sum()
     return some._replace(weights=some.masses / some.repeats * scale)
 
@@ -159,7 +149,7 @@ def _some_rows(table: Table, rows: int) -> Table:
 def _folds(classes: list[Table], ruler: Ruler) -> Iterator[Fold]:
     """Off a lattice, equal rows are copies, and one would give the other away."""
     counts = np.concatenate([table.repeats for table in classes])
-    copies = counts[0] / without_duplication(counts)[0]
+    copies = duplication(counts)
     units = [table.repeats / copies for table in classes]
     deals = [held_out(each, _FOLDS, together=not ruler.is_lattice) for each in units]
     asked = 0

@@ -81,6 +81,7 @@ def shapes_of(
     }
     if dimension > 1:
         makers["spans"] = lambda: [_diagonal(np.full(dimension, variances.mean()))] * count
+        makers["telling"] = lambda: [_diagonal(variances * _dullness(clouds, variances))] * count
     if 1 < dimension <= _MOST_COLUMNS_POOLED:
         makers["softened"] = lambda: [_full(softened())] * count
         makers["diagonal"] = lambda: [_diagonal(variances)] * count
@@ -88,6 +89,21 @@ def shapes_of(
         makers["by class"] = lambda: by_class(1.0, pooled())
         makers["partly by class"] = lambda: by_class(0.5, pooled())
     return {name: make() for name, make in makers.items() if only in (None, name)}
+
+
+def _dullness(clouds: list[Cloud], variances: Floats) -> Floats:
+    """Large for a column in which the classes have the same mean and spread, and least 1.
+
+    A wide kernel there keeps columns of noise from drowning the others.
+    """
+    sizes = np.array([cloud.masses.sum() for cloud in clouds])
+    shares, means = sizes / sizes.sum(), np.array([cloud.mean for cloud in clouds])
+    own = np.array([np.average(cloud.offsets**2, 0, cloud.masses) for cloud in clouds])
+    between = shares @ (means - shares @ means) ** 2
+    # Twice what the column tells of the class, were it normal in each.
+    gains = np.log(1.1 * variances + between) - shares @ np.log(own + 0.1 * variances)
+    gains = np.maximum(gains, 0.0) + 1e-9
+    return gains.max() / gains
 
 
 def _diagonal(variances: Floats) -> Shape:

@@ -164,6 +164,9 @@ class Level(Recipe):
     def fit(self, table: Table) -> Density:
         return self.density
 
+    def left_out(self, density: Density, table: Table, copies: int) -> Floats:
+        return density.logpdf(table.values)
+
 
 def joint_columns(table: Table) -> list[int]:
     """The numeric columns that one kernel estimate should hold: they vary, and miss few values."""

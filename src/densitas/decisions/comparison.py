@@ -1,11 +1,9 @@
 """`compare`: which model gives rows that it has not seen the highest likelihood."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
@@ -16,25 +14,16 @@ from densitas.core.density import Density
 from densitas.core.rows import describe_column, read_rows, require_finite
 from densitas.decisions.candidates import complexity, default_candidates, read_candidates
 from densitas.decisions.columns import varies
-from densitas.decisions.folds import held_out, shuffled, without_duplication
+from densitas.decisions.folds import duplication, held_out, thinned
+from densitas.decisions.ranking import Standing, rank, simplest_good
 from densitas.decisions.reading import read_table, weigh
-from densitas.decisions.recipes import Recipe
-from densitas.decisions.rounding import log_chances, rounding_steps
+from densitas.decisions.rounding import Cells, Precision, log_chances
 from densitas.decisions.table import Table, distinct
 
 _FEWEST_ROWS = 5
 # By number of columns: the most distinct rows that are compared on, and enough held-out ones.
 _BUDGETS = {1: (2**20, 50_000), 2: (2**18, 20_000)}
 _BUDGET_IN_MORE_COLUMNS = (2**15, 5_000)
-
-
-class Standing(NamedTuple):
-    """One candidate's result. Scores are in nats per row."""
-
-    name: str
-    score: float  # the mean held-out log-likelihood
-    difference: float  # from the top score
-    standard_error: float  # of that difference, from each row's pair of scores
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,59 +100,39 @@ def compare(
     if not (progress is None or callable(progress)):
         raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
     whole = _read(X, weights, counts)
-    most, enough = _BUDGETS.get(whole.dimension, _BUDGET_IN_MORE_COLUMNS)
     table = distinct(whole)
-    steps = rounding_steps(table)
+    precision = Precision(table)
     if candidates is None:
-        recipes = default_candidates(table, steps)
+        recipes = default_candidates(table, precision.steps)
     else:
-        recipes = read_candidates(candidates, table, steps)
-    volume = np.log(
-        np.where(
-            steps > 0,
-            np.ptp(table.values, axis=0) / steps.clip(1e-300) + 1,
-            np.ptp(table.values, axis=0),
-        )
-    ).sum()
-    if not steps.all():
-        table = table._replace(counts=without_duplication(table.repeats))
-    table = table if table.rows <= most else table.take(shuffled(table.rows)[:most])
-    folds = int(min(folds, table.repeats.sum()))
-    deals = held_out(table.repeats, folds, together=False)
-    splits = [
-        (table.with_counts(table.repeats - held), table.with_counts(held))
-        for held in islice(deals, math.ceil(enough * folds / table.rows))
-        if held.any()
-    ]
+        recipes = read_candidates(candidates, table, precision.steps)
+    if not precision.steps.all():
+        table = table._replace(counts=table.repeats / duplication(table.repeats))
+    splits = [(train, precision.cells(test)) for train, test in _splits(table, folds)]
     total, report = len(recipes) * len(splits) + 1, progress or (lambda done, total: None)
-    report(0, total)
-    scores, sizes, skipped = {}, {}, {}
-    for number, (name, recipe) in enumerate(recipes.items()):
+    scores: dict[str, list[Floats]] = {name: [] for name in recipes}
+    complexities, skipped = {}, {}
+    for done, (name, (train, cells)) in enumerate(product(recipes, splits)):
+        report(done, total)
+        if name in skipped:
+            continue
         try:
-            scores[name], sizes[name] = _cross_validate(
-                recipe,
-                splits,
-                steps,
-                partial(_report, report, number * len(splits), total),
-            )
+            density = recipes[name].fit(train)
+            scores[name].append(_held_out_scores(density, cells))
+            complexities[name] = complexity(density)
         except ValueError as error:
             skipped[name] = str(error)
-    if not scores:
+    if len(skipped) == len(recipes):
         reasons = " ".join(f"{name}: {reason}" for name, reason in skipped.items())
         raise ValueError(f"No candidate could be fitted. {reasons}")
-    tests = [test for _, test in splits]
-    standings = _rank(scores, tests, -volume, table.repeats.sum())
-    close = [row.name for row in standings if -row.difference <= row.standard_error]
-    best = min(close, key=sizes.__getitem__)
-    density = recipes[best].fit(whole)
+    report(total - 1, total)
+    tests, rows = [cells.table for _, cells in splits], table.repeats.sum()
+    joined = {name: np.concatenate(logs) for name, logs in scores.items() if name not in skipped}
+    standings = rank(joined, tests, precision.log_volume, rows)
+    best = simplest_good(standings, complexities, rows)
+    density, scored = recipes[best].fit(whole), float(sum(test.repeats.sum() for test in tests))
     report(total, total)
-    return Comparison(
-        standings, density, best, skipped, steps, float(sum(test.repeats.sum() for test in tests))
-    )
-
-
-def _report(progress: Any, before: int, total: int, done: int) -> None:
-    progress(before + done, total)
+    return Comparison(standings, density, best, skipped, precision.steps, scored)
 
 
 def _read(X: Data, weights: Data, counts: Data) -> Table:
@@ -181,45 +150,24 @@ def _read(X: Data, weights: Data, counts: Data) -> Table:
     return table
 
 
-def _cross_validate(
-    recipe: Recipe,
-    splits: list[tuple[Table, Table]],
-    steps: Floats,
-    report: Callable[[int], object],
-) -> tuple[Floats, tuple[int, float]]:
-    """The held-out rows' scores, and the model's complexity."""
-    logs = []
-    for train, test in splits:
-        density = recipe.fit(train)
-        if not density._normalized:
-            raise ValueError("It does not integrate to 1, so its likelihood ranks nothing.")
-        if density.discrete and not steps.all():
-            raise ValueError("It gives probabilities, which cannot be ranked against densities.")
-        logs.append(log_chances(density, test, steps))
-        if np.isposinf(logs[-1]).any():
-            raise ValueError("Its density is infinite at one of the rows.")
-        report(len(logs))
-    return np.concatenate(logs), complexity(density)
+def _splits(table: Table, folds: int) -> list[tuple[Table, Table]]:
+    """The rows outside and inside each fold, for as many folds as give enough rows inside."""
+    most, enough = _BUDGETS.get(table.dimension, _BUDGET_IN_MORE_COLUMNS)
+    table = thinned(table, most)
+    folds = int(min(folds, table.repeats.sum()))
+    deals = held_out(table.repeats, folds, together=False)
+    return [
+        (table.with_counts(table.repeats - held), table.with_counts(held))
+        for held in islice(deals, math.ceil(enough * folds / table.rows))
+        if held.any()
+    ]
 
 
-def _rank(
-    scores: dict[str, Floats], tests: list[Table], log_uniform: float, rows: float
-) -> list[Standing]:
-    """Every model spends one row's worth of its mass evenly over the range of the data.
-
-    Otherwise one stray row would decide the ranking, and swell every standard error.
-    """
-    masses = np.concatenate([test.masses for test in tests])
-    shares = masses / masses.sum()
-    squares = shares**2 / np.concatenate([test.repeats for test in tests])
-    floor, kept = log_uniform - math.log(rows + 1), math.log(rows / (rows + 1))
-    scores = {name: np.logaddexp(logs + kept, floor) for name, logs in scores.items()}
-    means = {name: float((shares * logs).sum()) for name, logs in scores.items()}
-    names = sorted(means, key=lambda name: -round(means[name], 10))
-    standings = []
-    for name in names:
-        difference = min(means[name] - means[names[0]], 0.0)
-        residuals = scores[name] - scores[names[0]] - difference
-        variance = (squares * residuals**2).sum() / max(1 - squares.sum(), 1e-12)
-        standings.append(Standing(name, means[name], difference, math.sqrt(variance)))
-    return standings
+def _held_out_scores(density: Density, cells: Cells) -> Floats:
+    if not isinstance(density, Density):
+        raise TypeError(f"A function among the candidates must return a density, not {density!r}.")
+    if not density._normalized:
+        raise ValueError("It does not integrate to 1, so its likelihood ranks nothing.")
+    if not ((logs := log_chances(density, cells)) < np.inf).all():
+        raise ValueError("Its density is infinite or undefined at one of the rows.")
+    return logs

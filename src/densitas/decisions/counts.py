@@ -79,6 +79,12 @@ class CountEstimate(Density):
         inner = (self._listed.isf if upper else self._listed.ppf)(q)
         return np.where(q == 0, first, np.where(q == 1, last, inner))
 
+    def _modes(self) -> Floats:
+        numbers, masses = self._listed.labels, self._listed.p
+        padded = np.pad(masses, 1)
+        peaks = np.flatnonzero((masses > padded[:-2]) & (masses >= padded[2:]))
+        return numbers[peaks[np.argsort(-masses[peaks], kind="stable")], None]
+
     def _mean(self) -> Floats:
         return np.array([self._listed.mean()])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
+from densitas.decisions.table import Table
 
 _SEED = 20_060_825
 
@@ -28,8 +29,19 @@ def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
         yield np.where(home == fold, fixed, 0.0) + drawn
 
 
-def without_duplication(counts: Floats) -> Floats:
-    """If every row comes a multiple of some number of times, that is copying and not chance."""
-    if len(counts) < 2:
-        return counts
-    return counts / np.gcd.reduce(np.minimum(counts, 2.0**53).astype(np.int64))
+def duplication(counts: Floats) -> int:
+    """How many times the whole table was copied: a divisor of every count is not chance."""
+    return (
+        int(np.gcd.reduce(np.minimum(counts, 2.0**53).astype(np.int64))) if len(counts) > 1 else 1
+    )
+
+
+def thinned(table: Table, most: int) -> Table:
+    """About `most` distinct rows, or fewer. Each copy is drawn alone, so no common row is lost."""
+    if table.rows <= most:
+        return table
+    unit = duplication(table.repeats)
+    copies = table.repeats / unit
+    chance = most / np.minimum(copies, table.rows / most).sum()
+    drawn = np.random.default_rng(_SEED + 2).binomial(copies.astype(np.int64), chance)
+    return table.with_counts(drawn * float(unit))

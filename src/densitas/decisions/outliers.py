@@ -1,31 +1,25 @@
-"""Scores that treat fitted and fresh rows alike, and the p-values that follow from them.
+"""Scores that treat fitted and fresh rows alike.
 
 A fitted row lifts the density around itself. So a query that equals one is scored without one
 copy of it. To calibrate, each fitted row plays a fresh query: it is left out, and if a twin
 remains, the same rule takes that out too.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density
-from densitas.decisions.columns import Factor, Product, automatic, joint_columns
-from densitas.decisions.folds import shuffled, without_duplication
+from densitas.decisions.columns import Factor, Product
+from densitas.decisions.folds import duplication, shuffled
+from densitas.decisions.outlier_default import default_recipe
 from densitas.decisions.product import ProductDensity, score, score_present
-from densitas.decisions.recipes import Given, Recipe, recipe_for
+from densitas.decisions.recipes import Recipe, recipe_for
 from densitas.decisions.table import Table, distinct, equal_rows
 from densitas.families.labels import Labels
-from densitas.kernels.fit import kde
 
 _FOLDS = 10
-# Beyond three columns, kernel sums cost rows × queries, so the default keeps some of the rows:
-# this many, or enough to see this many false alarms.
-_MOST_COLUMNS_UNTHINNED, _ROWS_KEPT, _ALARMS_KEPT = 3, 2**15, 100
-# Scores that agree to this are ties: kernel sums are no more exact.
-_TIE = 4e-6
 
 
 class Detector(NamedTuple):
@@ -43,12 +37,12 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
         raise ValueError("X has 1 sample, and leaving a row out needs at least two.")
     table = distinct(table)
     if method is None:
-        table, recipe = _default_recipe(table, rate)
+        table, recipe = default_recipe(table, rate)
     else:
         recipe = recipe_for(method, table)
     density = recipe.fit(table)
     # If the whole table was copied, a row's copies all go with it.
-    unit = int(table.repeats[0] / without_duplication(table.repeats)[0])
+    unit = duplication(table.repeats)
     factors, densities = [Factor(range(table.dimension), recipe)], [density]
     if isinstance(recipe, Product) and isinstance(density, ProductDensity):
         factors, densities = recipe.factors, [part.density for part in density.parts]
@@ -63,20 +57,6 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
     below = np.append(0.0, np.cumsum(table.masses[order]))
     below *= table.repeats.sum() / unit / below[-1]
     return Detector(density, table.values, table.levels, once, fills, twice[order], below)
-
-
-def _default_recipe(table: Table, rate: float) -> tuple[Table, Recipe]:
-    """One kernel estimate over the numbers, times a density for each other column."""
-    joint, most = joint_columns(table), max(_ROWS_KEPT, math.ceil(_ALARMS_KEPT / rate))
-    if len(joint) > _MOST_COLUMNS_UNTHINNED and table.rows > most:
-        rng = np.random.default_rng(0)
-        drawn = rng.binomial(table.repeats.astype(np.int64), most / table.rows)
-        table = table.with_counts(drawn.astype(np.float64))
-        joint = joint_columns(table)
-    # A few rows cannot spare one and still choose a bandwidth matrix.
-    joint = joint if len(joint) > 1 and distinct(table.select(joint).complete()).rows > 4 else []
-    factors = [automatic(table, at) for at in range(table.dimension) if at not in joint]
-    return table, Product(factors + [Factor(joint, Given(kde))] * bool(joint))
 
 
 def _without_copies(
@@ -146,31 +126,3 @@ def score_rows(detector: Detector, table: Table) -> Floats:
         rest = table if fresh.all() else table.take(fresh)
         logs[fresh] = score(detector.density, rest) + _filled(rest, detector.fills)
     return logs
-
-
-def pvalues(detector: Detector, logs: Floats) -> Floats:
-    """The share of the rows, the query among them, that score as low as it does."""
-    calibration, below = detector.calibration, detector.below
-    lower = below[np.searchsorted(calibration, logs - _TIE, side="left")]
-    as_low = below[np.searchsorted(calibration, logs + _TIE, side="right")]
-    # A fitted row meets its own score there, and must not be counted twice.
-    return np.maximum(lower + 1, as_low) / (below[-1] + 1)
-
-
-def threshold(detector: Detector, rate: float) -> float:
-    """The score below which p-values are at most `rate`. −inf if none is."""
-    calibration, below = detector.calibration, detector.below
-    allowed = rate * (below[-1] + 1) * (1 + 1e-12)
-    if allowed < 1:
-        return -math.inf
-    # Scores pass once too much mass is as low as they are, or once too much is lower.
-    as_low = np.append(calibration, np.inf)[np.searchsorted(below[1:], allowed, side="right")]
-    lower = calibration[
-        min(np.searchsorted(below[1:], allowed - 1, side="right"), len(calibration) - 1)
-    ]
-    return float(
-        min(as_low - _TIE, np.nextafter(lower + _TIE, np.inf) if lower > -np.inf else -_LARGEST)
-    )
-
-
-_LARGEST = float(np.finfo(float).max)

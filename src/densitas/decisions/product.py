@@ -10,6 +10,7 @@ from densitas._compute.arrays import Booleans, Data, Floats
 from densitas._compute.progress import Progress, reporting
 from densitas.core.columns import column_positions
 from densitas.core.density import Density
+from densitas.core.partitioned import is_partitioned
 from densitas.core.rows import Columns
 from densitas.decisions.reading import read_table, refuse_infinity
 from densitas.decisions.table import Table, equal_rows
@@ -85,8 +86,11 @@ class ProductDensity(Density):
 
     def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The log density at each row of `Q`, of the values that the row has."""
-        with reporting(progress):
-            logs = self.contributions(Q).sum(axis=1)
+        if is_partitioned(Q):
+            return super().logpdf(Q)
+        table = self._read(Q)
+        with reporting(progress, table.rows):
+            logs = self.contributions(table).sum(axis=1)
         return logs[0] if np.isscalar(Q) else logs
 
     def contributions(self, Q: Data) -> Floats:
@@ -145,7 +149,7 @@ class ProductDensity(Density):
 
     def _by_column(self, answer: Callable[[Density], Any]) -> Any:
         """Each part's answer, which has its columns on the first axis, in the product's order."""
-        answers = [np.atleast_1d(answer(part.density)) for part in self.parts]
+        answers = [np.atleast_1d(answer(_of_seen_labels(part.density))) for part in self.parts]
         if any(each.dtype.kind not in "fiub" for each in answers):
             answers = [each.astype(object) for each in answers]
         order = np.argsort([at for part in self.parts for at in part.positions])
@@ -166,7 +170,7 @@ class ProductDensity(Density):
     def _covariance(self) -> Floats:
         matrix = np.zeros((self.dimension, self.dimension))
         for positions, density in self.parts:
-            matrix[np.ix_(positions, positions)] = density.covariance()
+            matrix[np.ix_(positions, positions)] = _of_seen_labels(density).covariance()
         return matrix
 
     def _entropy(self) -> float:
@@ -175,7 +179,7 @@ class ProductDensity(Density):
     def _probability(self, low: Floats, high: Floats) -> float:
         sides = [(density, low[list(at)], high[list(at)]) for at, density in self.parts]
         return math.prod(
-            float(density.probability(least, most))
+            float(_of_seen_labels(density).probability(least, most))
             for density, least, most in sides
             if np.isfinite([least, most]).any()
         )
@@ -188,7 +192,7 @@ class ProductDensity(Density):
 
     def _modes(self) -> Any:
         """The highest combinations of the parts' modes."""
-        peaks = [part.density.modes() for part in self.parts]
+        peaks = [_of_seen_labels(part.density).modes() for part in self.parts]
         logs, choices = np.zeros(1), np.zeros((1, 0), np.int64)
         for part, found in zip(self.parts, peaks, strict=True):
             sums = np.add.outer(logs, part.density.logpdf(found))
@@ -217,6 +221,12 @@ class ProductDensity(Density):
         unbounded = np.array([[-np.inf, np.inf]])
         return self._by_column(lambda part: unbounded if reads_labels(part) else part._support())
 
+    def _resolution(self) -> Floats:
+        return self._by_column(lambda part: part._resolution())
+
+    def _knots(self) -> Floats:
+        return self[0]._knots()
+
     def _periodic(self) -> Booleans:
         return self._by_column(lambda part: part._periodic())
 
@@ -226,6 +236,13 @@ class ProductDensity(Density):
 
 def reads_labels(density: Density) -> bool:
     return isinstance(density, Categorical)
+
+
+def _of_seen_labels(density: Density) -> Density:
+    """The entry that stands for all unseen labels is no value to draw or to average."""
+    if not isinstance(density, Categorical) or density.labels[-1] is not None:
+        return density
+    return Categorical(density.p[:-1] / density.p[:-1].sum(), density.labels[:-1].tolist())
 
 
 def score(density: Density, table: Table) -> Floats:

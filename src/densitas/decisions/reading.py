@@ -111,10 +111,11 @@ def _join(series: list[Any], columns: Columns, name: str) -> Table:
 
 def _read_column(column: Any, subject: str) -> tuple[Floats, Labels | None, bool]:
     if type(column).__module__.startswith("narwhals"):
-        kind, cells = str(column.dtype), column.to_numpy()
-        if kind.startswith(("Categorical", "Enum", "Boolean", "String")):
-            return *code_labels(cells), False
-        if cells.dtype.kind in "fiu":
+        if str(column.dtype).startswith(("Categorical", "Enum", "Boolean", "String")):
+            native = column.to_native()
+            if str(getattr(native, "dtype", "")) != "object":
+                return *code_labels(native), False
+        if (cells := column.to_numpy()).dtype.kind in "fiu":
             return cells.astype(np.float64), None, column.dtype.is_integer()
     else:
         cells = np.array(column, dtype=object if isinstance(column, list | tuple) else None)

@@ -9,13 +9,18 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density
 from densitas.core.rows import require_finite
+from densitas.core.sample import Sample
 from densitas.decisions.table import Table
 from densitas.families.categorical import Categorical
 from densitas.families.family import Family, as_family
+from densitas.kernels.domain import read_domain
 from densitas.kernels.estimate import KernelEstimate
+from densitas.kernels.scale import Bandwidth
+from densitas.kernels.shapes import KERNELS
 
 # With this many rows for each entry of the bandwidth matrix, no row has a say in its own kernel.
 _ROWS_PER_ENTRY, _ROWS_FOR_ANY_MATRIX = 10, 10_000
+_RTOL = 1e-6
 
 
 class Recipe(ABC):
@@ -35,6 +40,12 @@ class Recipe(ABC):
         if density.rule and table.dimension > 1 and table.rows < enough:
             return None
         return kernel_left_out(density, copies)
+
+
+def gaussian_estimate(rows: Sample, bandwidth: Bandwidth, rule: str) -> KernelEstimate:
+    """What `kde` gives, without squaring the scales into a matrix, which may overflow."""
+    parts = rows, bandwidth, KERNELS["gaussian"], read_domain(rows, None, None, "auto"), None
+    return KernelEstimate(parts, _RTOL, rule, rows.coordinates)
 
 
 def kernel_left_out(density: KernelEstimate, copies: int) -> Floats:

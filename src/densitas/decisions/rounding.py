@@ -1,60 +1,93 @@
-"""Scoring rounded rows by the probability of their cells, which no spike can raise above 1."""
+"""Scoring rounded or tied rows by the probability of their cells, which spikes cannot inflate."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density, UnanswerableError
-from densitas.core.subsample import thin
-from densitas.core.tally import tally
+from densitas.core.tally import Tally, tally
 from densitas.decisions.product import score
 from densitas.decisions.table import Table
 
-_ROWS_TALLIED = 2**16
 # A difference of two tails that is a smaller share of them than this has lost its digits.
 _LEAST_SHARE = 1e-4
+# Fewer distinct whole numbers than this may share a divisor by chance.
+_FEWEST_FOR_A_DIVISOR = 4
 
 
-def rounding_steps(table: Table) -> Floats:
-    """The width of the cell that a value stands for in each column, or 0."""
-    some, steps = thin(table.sample(), _ROWS_TALLIED), np.zeros(table.dimension)
-    for at, values in enumerate(table.values.T):
-        if (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
-            steps[at] = max(np.gcd.reduce((values - values[0]).astype(np.int64)), 1)
-            # Counts with a gap or two are counts still, but whole tens are rounded to tens.
-            steps[at] = steps[at] if len(np.unique(values[:_ROWS_TALLIED])) > 3 else 1.0
-        elif len((seen := tally(some, at)).values) > 1:
-            rounding = seen.without_atoms().rounding()
-            steps[at] = rounding.step * rounding.is_regular
-    return steps
+class Cells(NamedTuple):
+    """Rows, and the box that each stands for. It has no width where a value is exact."""
+
+    table: Table
+    low: Floats
+    high: Floats
+    steps: Floats
 
 
-def log_chances(density: Density, table: Table, steps: Floats) -> Floats:
-    """The log probability of each row's cell, times the density in columns that have no step."""
-    if not steps.any():
+class Precision:
+    """How exact a table's values are. `steps` has what each column is rounded to, or 0."""
+
+    def __init__(self, table: Table) -> None:
+        sample = table.sample()
+        self._tallies = [tally(sample, at) for at in range(table.dimension)]
+        self.steps = np.array([_step(seen) for seen in self._tallies])
+        spans = sample.high - sample.low + self.steps
+        # Of the whole range, in the units of the scores.
+        self.log_volume = float(np.log(spans / np.where(self.steps > 0, self.steps, 1.0)).sum())
+
+    def cells(self, table: Table) -> Cells:
+        """Off a lattice, a tied value stands for everything nearer to it than to another."""
+        low, high = table.values - self.steps / 2, table.values + self.steps / 2
+        for at, seen in enumerate(self._tallies):
+            if not self.steps[at] and seen.has_ties and len(seen.values) > 1:
+                places = np.searchsorted(seen.values, table.values[:, at], side="right") - 1
+                ends = np.concatenate([seen.values[:1], seen.values, seen.values[-1:]])
+                middles, tied = ends[:-1] / 2 + ends[1:] / 2, seen.counts[places] > 1
+                low[tied, at], high[tied, at] = middles[places[tied]], middles[places[tied] + 1]
+        return Cells(table, low, high, self.steps)
+
+
+def _step(seen: Tally) -> float:
+    values = seen.values
+    if (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
+        divisor = np.gcd.reduce(np.diff(values).astype(np.int64))
+        return float(divisor) if len(values) >= _FEWEST_FOR_A_DIVISOR else 1.0
+    rounding = seen.without_atoms().rounding()
+    return rounding.step * rounding.is_regular
+
+
+def log_chances(density: Density, cells: Cells) -> Floats:
+    """The mean density over each cell, times the steps: a probability, if all are rounded."""
+    table, low, high, steps = cells
+    if density.discrete and not steps.all():
+        raise ValueError("It gives probabilities, which cannot be ranked against densities.")
+    if (density.discrete and (steps == 1).all()) or (low == high).all():
         return score(density, table)
-    if density.discrete and (steps == 1).all():
-        return score(density, table)
+    log_steps = np.log(steps[steps > 0]).sum()
     if table.dimension == 1:
         try:
-            return _log_interval(density, table, steps[0])
+            return _log_mean_by_tails(density, cells) + log_steps
         except UnanswerableError:
             pass
-    # At a random point of each cell. On average that is at most the cell's log probability.
-    nudges = (np.random.default_rng(0).random(table.values.shape) - 0.5) * steps
-    moved = table._replace(values=table.values + nudges * (not density.discrete))
-    return score(density, moved) + np.log(steps[steps > 0]).sum() * (not density.discrete)
+    # At a random point of each cell, which on average is no higher.
+    points = low + np.random.default_rng(0).random(low.shape) * (high - low)
+    points = np.round(points) if density.discrete else points
+    return score(density, table._replace(values=points)) + log_steps
 
 
-def _log_interval(density: Density, table: Table, step: float) -> Floats:
-    values = table.values[:, 0]
-    # Off the half step, where a whole number would count in two cells or in none.
-    ends = np.concatenate([values - step / 2, values + step / 2]) - 0.25 * density.discrete
+def _log_mean_by_tails(density: Density, cells: Cells) -> Floats:
+    wide = np.flatnonzero(cells.low < cells.high)
+    low, high = cells.low[wide, 0], cells.high[wide, 0]
+    # A whole number on the line between two cells belongs to the upper one.
+    ends = np.concatenate([low, high]) - 0.25 * density.discrete
     below, above = density.cdf(ends).reshape(2, -1), density.sf(ends).reshape(2, -1)
     tails = np.where(below[1] <= above[0], below, above[::-1])
     chances = tails[1] - tails[0]
-    # A cell so narrow, or so far out, that its middle describes it better.
-    is_lost = ~(chances > _LEAST_SHARE * tails[1])
-    logs = np.log(np.where(is_lost, 1.0, chances))
-    if is_lost.any():
-        logs[is_lost] = score(density, table.take(is_lost)) + np.log(step)
+    # The other cells are so narrow, or so far out, that their own point describes them better.
+    known = chances > _LEAST_SHARE * tails[1]
+    logs = np.full(cells.table.rows, np.nan)
+    logs[wide[known]] = np.log(chances[known]) - np.log((high - low)[known])
+    if (rest := np.isnan(logs)).any():
+        logs[rest] = score(density, cells.table.take(rest))
     return logs

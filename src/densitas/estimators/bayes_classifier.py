@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import real_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import Rows
 from densitas.core.saving import Savable
 from densitas.decisions.bayes_rule import (
@@ -97,6 +98,8 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
 
     def predict_log_proba(self, X: Data, *, progress: Progress = None) -> Floats:
         """ln P(class | row), accurate where the probability underflows."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.predict_log_proba, X)
         model, table = self._model(), check_mixed_table(self, X, reset=False)
         with reporting(progress, table.rows * len(model.densities)):
             return log_posteriors(model, table)
@@ -107,6 +110,8 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
 
     def predict(self, X: Data, *, progress: Progress = None) -> Any:
         """The decision of least expected loss for each row, or `abstain_label`."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.predict, X)
         decisions = self._decisions(self.predict_proba(X, progress=progress))
         if not self.min_confidence:
             return self.classes_[decisions]

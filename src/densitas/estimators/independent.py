@@ -6,7 +6,8 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.progress import Progress, reporting
+from densitas._compute.progress import Progress
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.decisions.columns import Product, product_recipe
 from densitas.decisions.product import ProductDensity
 from densitas.decisions.reading import read_table, weigh
@@ -60,11 +61,13 @@ class IndependentDensity(DensityEstimator):
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density of the values that each row of `X` has."""
-        with reporting(progress):
-            return self.score_columns(X).sum(axis=1)
+        check_is_fitted(self, "density_")
+        return self.density_.logpdf(check_mixed_table(self, X, reset=False), progress=progress)
 
     def score_columns(self, X: Data) -> Floats:
         """Each of `groups_`' share of each row's score: shape (rows, groups), 0 where missing."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.score_columns, X)
         check_is_fitted(self, "density_")
         return self.density_.contributions(check_mixed_table(self, X, reset=False))
 

@@ -1,6 +1,5 @@
 """Calibrated outlier detection as a scikit-learn estimator."""
 
-import math
 import warnings
 from typing import Any, Self
 
@@ -11,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import real_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.saving import Savable
-from densitas.decisions.outliers import Detector, fit_detector, pvalues, score_rows, threshold
+from densitas.decisions.calibration import pvalues, rows_needed, threshold
+from densitas.decisions.outliers import Detector, fit_detector, score_rows
 from densitas.estimators.tables import check_mixed_table, count_rows, takes_missing_values
 
 
@@ -70,10 +71,10 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
         vars(self).update({f"{name}_": value for name, value in detector._asdict().items()})
         self.offset_ = threshold(detector, rate)
         self.least_pvalue_ = float(1 / (detector.below[-1] + 1))
-        if self.least_pvalue_ > rate * (1 + 1e-12):
+        if self.least_pvalue_ > rate:
             warnings.warn(
                 f"{detector.below[-1]:.0f} rows are too few for false_alarm_rate={rate:g}, so no "
-                f"row will be flagged. Pass at least {math.ceil(1 / rate - 1 - 1e-9):,} rows, or a "
+                f"row will be flagged. Pass at least {rows_needed(rate):,} rows, or a "
                 f"rate above {self.least_pvalue_:.3g}.",
                 stacklevel=2,
             )
@@ -81,21 +82,29 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density at each row of `X`; at a fitted row, without one copy of it."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.score_samples, X)
         detector, table = self._detector(), check_mixed_table(self, X, reset=False)
         with reporting(progress, table.rows):
             return score_rows(detector, table)
 
     def pvalue(self, X: Data, *, progress: Progress = None) -> Floats:
         """For each row, the chance that an ordinary row scores as low."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.pvalue, X)
         return pvalues(self._detector(), self.score_samples(X, progress=progress))
 
     def decision_function(self, X: Data, *, progress: Progress = None) -> Floats:
         """`score_samples` less `offset_`: negative for outliers."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.decision_function, X)
         logs = self.score_samples(X, progress=progress)
         return np.subtract(logs, self.offset_, out=np.zeros_like(logs), where=logs != self.offset_)
 
     def predict(self, X: Data, *, progress: Progress = None) -> Integers:
         """−1 for each row whose p-value is at most the rate, and 1 for the others."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.predict, X)
         return np.where(self.score_samples(X, progress=progress) < self.offset_, -1, 1)
 
     def __sklearn_tags__(self) -> Any:
