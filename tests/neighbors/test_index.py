@@ -79,6 +79,12 @@ def test_answers_depend_on_neither_method_nor_batch_nor_threads(kind, dimension)
             assert_same(index.query(Q[:13], 7), [part[:13] for part in expected])
 
 
+def test_repeated_queries_each_get_their_answer():
+    X = AWKWARD["ties"](np.random.default_rng(8), (3000, 3))
+    Q = X[:1500] + 0.5
+    assert_same(ds.NeighborIndex(X).query(Q, 4), naive.nearest(X, Q, 4))
+
+
 def test_queries_that_the_tree_reorders_come_back_in_place():
     X = np.random.default_rng(2).normal(size=(40_000, 2))
     distances, rows = ds.NeighborIndex(X, method="tree").query(X[:5000], 3)

@@ -18,7 +18,7 @@ from densitas.neighbors.collecting import (
     offer,
     reset,
 )
-from densitas.neighbors.distinct import Groups
+from densitas.neighbors.distinct import Groups, group_equal_rows, has_many_copies
 from densitas.neighbors.lists import precedes
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.ranking import Ranker
@@ -53,6 +53,10 @@ def nearest_rows(
             f"{k} neighbours were asked for, but there are only {available}{other} rows."
         )
     check_size(2 * len(queries) * k, "The result", "Query in parts.")
+    if groups is not None and not skips_own_row and has_many_copies(queries):
+        equal = group_equal_rows(queries)  # Where rows repeat, queries often do too.
+        distances, rows = nearest_rows(search, groups, queries[equal.firsts], k, False)
+        return distances.take(equal.labels, axis=0), rows.take(equal.labels, axis=0)
     listing = Listing.empty(np.arange(0, len(queries) * k + 1, k), skips_own_row, search.metric)
     list_rows(search, groups, queries, k + skips_own_row, listing)
     return listing.distances.reshape(-1, k), listing.rows.reshape(-1, k)
