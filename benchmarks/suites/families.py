@@ -35,7 +35,7 @@ FAMILIES = {
     "Multinomial": ((9, [0.2, 0.5, 0.3]), "multinomial", lambda d: (int(d.n), d.p), None),
     "Dirichlet": (([2, 3.5, 5],), "dirichlet", lambda d: (d.alpha,), None),
 }
-# scipy fits these with a general optimiser, so they would flatter the mean.
+# scipy fits these with a general optimiser, which is slow and would flatter the mean.
 OPTIMISED = ("InverseGamma", "Weibull")
 
 
@@ -110,8 +110,11 @@ def grouped(name, keys, seed, size=10_000_000, groups=10_000):
 def rows(options):
     fitted = [name for name, entry in FAMILIES.items() if entry[3] is not None]
     for name in fitted:
-        group = () if name in OPTIMISED else ("Family fit, 1M rows", 3)
-        yield Row(f"{name}.fit, 1M rows", 1, partial(fit, name, 10**6, options.seed), *group)
+        if name in OPTIMISED:
+            yield Row(f"{name}.fit, 100k rows", 1, partial(fit, name, 10**5, options.seed))
+        else:
+            prepare = partial(fit, name, 10**6, options.seed)
+            yield Row(f"{name}.fit, 1M rows", 1, prepare, "Family fit, 1M rows", 3)
     for name in fitted:
         yield Row(f"{name}.fit, 100 rows", 1, partial(fit, name, 100, options.seed))
     for name in FAMILIES:

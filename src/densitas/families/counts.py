@@ -5,8 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.jit import compiled
+from densitas._compute.vectors import peek
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.moments import Block, Moments
+from densitas.families.reduction import UNWEIGHTED, add_at
 
 # Up to here, log probabilities about one mean for all groups lose no digits that matter.
 _SMALL_COUNT = 4096
@@ -47,13 +51,28 @@ class CountFamily(ExponentialFamily):
             return block.total(self._at(block.of_rows(means), sizes)._log_density(x))
         common = np.sum(moments.shift) / (np.sum(moments.size) or 1.0)
         member = self._at(common, sizes)
-        if isinstance(sizes, float) and len(x) > largest:
-            each = member._log_density(np.arange(largest + 1)).take(x.astype(np.int64), mode="clip")
+        if not isinstance(sizes, float) or len(x) <= largest:
+            total = block.total(member._log_density(x))
+        elif block.codes is None:
+            tally = np.bincount(x.astype(np.int64), block.masses)
+            total = np.sum(tally[tally > 0] * member._log_density(np.flatnonzero(tally) + 0.0))
         else:
-            each = member._log_density(x)
-        return block.total(each) + self._shortfall(moments, self._at(common, 1.0))
+            total, masses = (
+                np.zeros(block.groups),
+                UNWEIGHTED if block.masses is None else block.masses,
+            )
+            _add_entries(member._log_density(np.arange(largest + 1)), x, masses, block.codes, total)
+        return total + self._shortfall(moments, self._at(common, 1.0))
 
     def _shortfall(self, moments: Moments, member: Any) -> Any:
         """How far the log likelihood of `member` is below the peak."""
         divergence = self._at(moments.offset_from(0.0), 1.0)._kl(member)
         return np.where(moments.size > 0, moments.size * divergence, 0.0)
+
+
+@compiled
+def _add_entries(table: Floats, x: Floats, masses: Floats, codes: Integers, totals: Floats) -> None:
+    """Add each row's entry of the table to its group's total."""
+    for row in range(len(x)):
+        weight = peek(masses, row) if len(masses) else 1.0
+        add_at(totals, peek(codes, row), weight * peek(table, int(peek(x, row))))

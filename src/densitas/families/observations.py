@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from densitas.families.family import Family
 
 # Each block pays for every group, so it must be long enough to make that worthwhile.
-_ROWS_PER_GROUP = 48
+_ROWS_PER_GROUP = 24
 _EXPOSURES = {"trials": COUNT, "exposure": NON_NEGATIVE}
 
 

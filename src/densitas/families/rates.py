@@ -11,7 +11,7 @@ from densitas._compute.saddle import deviance
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.matrices import lift, vector
 from densitas.families.moments import Moments
-from densitas.families.reduction import NONE
+from densitas.families.reduction import NONE, SHIFT, SIZE, reduce_columns
 from densitas.families.univariate import Univariate
 
 
@@ -49,6 +49,12 @@ class RateFamily(ExponentialFamily):
 
     def _solve(self, moments: Moments) -> dict[str, Any]:
         return self._from_rate(self._order() / moments.mean)
+
+    def _fit_rows(self, x: Floats) -> Self | None:
+        """Straight from the sums: so little is computed that building `Moments` would show."""
+        sums = reduce_columns(NONE, self._coordinates(x), None)
+        rate = self._order() * (size := sums[SIZE]) / sums[SHIFT]
+        return self._member_if_valid(self._from_rate(rate), sample_size=size)
 
     def _unit_errors(self) -> dict[str, Any]:
         ((name, at_two),) = self._from_rate(2.0).items()
