@@ -12,6 +12,7 @@ from densitas._compute.progress import Progress, reporting
 from densitas.core import answers
 from densitas.core.checks import check_size, real_number, whole_number
 from densitas.core.grid import Grid, grid_axes, grid_points
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import Columns, read_queries
 from densitas.core.saving import Savable
 
@@ -62,8 +63,11 @@ class Density(Savable, ABC):
         """The natural logarithm of the density at each row of `Q`, accurate where `pdf` is 0.
 
         A flat `Q` is many points in one dimension, and one point in more. A bare number gives a
-        bare number. `progress(done, total)` is called as the work goes on.
+        bare number, and a Dask collection a lazy array. `progress(done, total)` is called as the
+        work goes on.
         """
+        if is_partitioned(Q):
+            return on_partitions().logpdf(self, Q)
         queries, is_number = read_queries(Q, self.dimension, self.columns)
         with reporting(progress, len(queries)):
             values = self._logpdf(queries)
@@ -231,7 +235,9 @@ class Density(Savable, ABC):
         return answers.arguments.read_line(data, name, self.columns if name == "x" else None)
 
     def _map_points(self, function: Callable[[Floats], Any], points: Any) -> Any:
-        return function(np.require(points.ravel(), np.float64, "CW")).reshape(points.shape)[()]
+        return function(np.require(points.ravel(), np.float64, ["C", "W"])).reshape(points.shape)[
+            ()
+        ]
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         """P(X ≤ x), or P(X > x) if `upper`, at a flat array that may hold infinities."""

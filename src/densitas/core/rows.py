@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats
+from densitas.core.partitioned import refuse_partitioned
 
 Columns: TypeAlias = tuple[str, ...] | None
 
@@ -34,6 +35,7 @@ def read_numbers(data: Data, name: str, wanted: Columns = None) -> Rows:
     if isinstance(data, np.ma.MaskedArray):
         return Rows(np.where(np.ma.getmaskarray(data), np.nan, _numeric(data.data, name)), None)
     if not isinstance(data, list | tuple | np.ndarray | Real):
+        refuse_partitioned(data, name)
         import narwhals
 
         table = narwhals.from_native(data, allow_series=True, pass_through=True)

@@ -102,10 +102,11 @@ def _narrowed(chosen: Bandwidth, rows: Sample, size: float, kernel: Kernel, rule
 
 
 def _build(
-    frame: KernelEstimate, measures: list[Measures], shares: list[float], part: Part
+    frame: KernelEstimate, measures: list[Measures | None], shares: list[float], part: Part
 ) -> Piece:
     sample, before = read_sample(part.rows, **part.options), measures[part.number]
-    if sample.rows != before.rows or not np.array_equal([sample.low, sample.high], before.limits.T):
+    limits = np.stack([sample.low, sample.high], axis=1)
+    if not (before and sample.rows == before.rows and np.array_equal(limits, before.limits)):
         raise has_changed(part.number)
     _, bandwidth, kernel, domain, _ = frame._parts
     parts = to_working(sample, domain), bandwidth, kernel, domain, None

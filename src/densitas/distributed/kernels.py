@@ -158,7 +158,9 @@ def _log_term(piece: Piece, queries: Floats | None, rtol: float) -> Floats | Non
     if queries is None:
         return None
     # Arrays that have crossed the network may be read-only.
-    return piece.model._logpdf_within(np.require(queries, None, "CW"), rtol) + math.log(piece.place)
+    return piece.model._logpdf_within(np.require(queries, None, ["C", "W"]), rtol) + math.log(
+        piece.place
+    )
 
 
 def _draw(piece: Piece, n: int, seed: int) -> Floats:

@@ -34,11 +34,11 @@ def nearest(k: int, piece: Piece, queries: Floats | None) -> Nearest | None:
 
 def merge_nearest(k: int, earlier: Nearest, later: Nearest) -> Nearest:
     """The sort is stable, so ties go to the earlier row."""
-    both = Nearest(*map(np.hstack, zip(earlier, later, strict=True)))
+    both = Nearest._make(map(np.hstack, zip(earlier, later, strict=True)))
     # Complex numbers sort by their real part, then by their imaginary part.
     ranks = np.stack(both[:2], axis=-1).view(np.complex128)[..., 0]
     order = np.argsort(ranks, axis=1, kind="stable")[:, :k]
-    return Nearest(*(np.take_along_axis(each, order, axis=1) for each in both))
+    return Nearest._make(np.take_along_axis(each, order, axis=1) for each in both)
 
 
 def finish(found: Nearest | None, start: int | None) -> tuple[Any, Any]:

@@ -50,9 +50,10 @@ def as_array(
 ) -> Any:
     """An array, even for a frame: Dask assigns an array by position, but may reorder a series."""
     empty, block = np.empty((0, *shape), dtype), dask.delayed(_as_block)
+    sizes: Any = lengths or [math.nan] * len(answers)
     blocks = [
         da.from_delayed(block(answer, empty), (length, *shape), meta=empty)
-        for answer, length in zip(answers, lengths or [math.nan] * len(answers), strict=True)
+        for answer, length in zip(answers, sizes, strict=True)
     ]
     return da.concatenate(blocks, allow_unknown_chunksizes=True)
 

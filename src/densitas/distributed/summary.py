@@ -134,7 +134,7 @@ def _keys_near(lattice: _Lattice, rows: Sample) -> Integers:
         _BLOCK * np.array(np.unravel_index(blocks, lattice.blocks)), shape
     )
     within = np.ravel_multi_index(np.indices((_BLOCK,) * dimension).reshape(dimension, -1), shape)
-    return np.sort((starts[:, None] + within).ravel())
+    return np.sort(np.add.outer(starts, within).ravel())
 
 
 def _distinct(keys: Integers) -> Integers:

@@ -12,6 +12,7 @@ from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.progress import Progress
 from densitas.core.density import Density
 from densitas.core.masses import read_amounts
+from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
 from densitas.core.rows import read_numbers
 from densitas.core.saving import Savable
 
@@ -21,6 +22,7 @@ def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: An
 
     A frame stays a frame. Values are left to the library, whose errors name the row and column.
     """
+    refuse_partitioned(X, "X")
     if narwhals.dependencies.is_into_dataframe(X):
         names = None if reset else getattr(estimator, "feature_names_in_", None)
         frame = narwhals.from_native(X)
@@ -37,12 +39,16 @@ class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, counts: Data = None) -> Self:
         """Fit to the rows of `X`. `sample_weight` is relative; `counts` are repeated rows."""
+        if is_partitioned(X):
+            return on_partitions().fit_estimator(self, X, sample_weight, counts)
         X = check_table(self, X, reset=True)
         self.density_ = self._fit_density(X, self._weights(X, sample_weight), counts)
         return self
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density at each row of `X`."""
+        if is_partitioned(X):
+            return on_partitions().score_samples(self, X)
         check_is_fitted(self, "density_")
         return np.ravel(self.density_.logpdf(check_table(self, X, reset=False), progress=progress))
 
@@ -54,7 +60,7 @@ class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
         """Draw an array of shape (n_samples, n_features_in_)."""
         check_is_fitted(self, "density_")
         draws = self.density_.sample(n_samples, rng=random_state)
-        return draws.reshape(n_samples, self.n_features_in_)
+        return draws.reshape(len(draws), self.n_features_in_)
 
     @staticmethod
     def _weights(X: Data, sample_weight: Data) -> Floats | None:

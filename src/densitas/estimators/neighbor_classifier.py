@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from densitas._compute.arrays import Data
 from densitas._compute.pool import thread_count, threads
 from densitas.core.checks import one_of, whole_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_rows
 from densitas.core.saving import Savable
 from densitas.estimators.base import DensityEstimator, check_table
@@ -118,6 +119,8 @@ class KNeighborsClassifier(
 
     def predict(self, X: Data) -> Any:
         """The class of each row of `X`. `X=None`: of each row that votes, without itself."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.predict, X)
         polls, k = self._ask(X), self.n_neighbors_
         with self._threads():
             winners = [voters.winners(queries, k, k, own)[:, 0] for voters, queries, own in polls]
@@ -126,6 +129,8 @@ class KNeighborsClassifier(
 
     def predict_proba(self, X: Data) -> Any:
         """Each class's share of the vote. The winner of a tie is higher by one ulp."""
+        if is_partitioned(X):
+            return on_partitions().predict(self.predict_proba, X)
         polls, k = self._ask(X), self.n_neighbors_
         with self._threads():
             return self._unwrap([voters.probabilities(rows, k, own) for voters, rows, own in polls])

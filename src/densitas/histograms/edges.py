@@ -1,6 +1,8 @@
 """From each column's request to its edges."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -29,16 +31,36 @@ _ROWS_FOR_QUANTILES = 2**17
 
 
 def choose_edges(rows: Observations, requests: list[Request]) -> list[Floats]:
+    within = partial(_rows_within, rows, requests)
+    return edges_from(requests, rows.columns, rows.limits, within, len(rows.values) == 1)
+
+
+def rule_names(requests: list[Request]) -> str | None:
+    return ", ".join(dict.fromkeys(bins for bins, *_ in requests if isinstance(bins, str))) or None
+
+
+def nothing_in_range() -> ValueError:
+    return ValueError("Every row lies outside range, so no rule can choose bins. Widen it.")
+
+
+def edges_from(
+    requests: list[Request],
+    names: Columns,
+    limits: Callable[[], Floats],
+    rows_within: Callable[[Floats], Sample],
+    is_one_row: bool = False,
+) -> list[Floats]:
+    """The data's `limits`, and its rows within the chosen ends, are asked for only if needed."""
     check_cells([request.bins for request in requests if isinstance(request.bins, int)])
-    ends = _ends(rows, requests)
+    ends = _ends(requests, names, limits, is_one_row)
     axes = [
-        _given_edges(request.bins, low, high, axis, rows.columns)
+        _given_edges(request.bins, low, high, axis, names)
         for axis, (request, (low, high)) in enumerate(zip(requests, ends, strict=True))
     ]
     rules = {axis: bins for axis, (bins, *_) in enumerate(requests) if isinstance(bins, str)}
     if not rules:
         return axes
-    sample, dimension = _rows_within(rows, requests, np.array(ends)), len(requests)
+    sample, dimension = rows_within(np.array(ends)), len(requests)
 
     def column(source: Sample, axis: int) -> Column:
         return Column(take_columns(source, slice(axis, axis + 1)), requests[axis], *ends[axis])
@@ -62,21 +84,23 @@ def choose_edges(rows: Observations, requests: list[Request]) -> list[Floats]:
     return axes
 
 
-def _ends(rows: Observations, requests: list[Request]) -> list[tuple[float, float]]:
+def _ends(
+    requests: list[Request], columns: Columns, measure: Callable[[], Floats], is_one_row: bool
+) -> list[tuple[float, float]]:
     """Each column's range: the request's ends, or else the data's."""
     is_open = any(None in (request.low, request.high) for request in requests)
-    limits = rows.limits().tolist() if is_open else [(0.0, 0.0)] * len(requests)
+    limits = measure().tolist() if is_open else [(0.0, 0.0)] * len(requests)
     ends = []
     for axis, (request, (least, most)) in enumerate(zip(requests, limits, strict=True)):
         low = least if request.low is None else request.low
         high = most if request.high is None else request.high
-        where = describe_column(axis, rows.columns)
+        where = describe_column(axis, columns)
         if not high - low < 1e308:
             raise ValueError(f"The range of {where} is too wide for a float. Rescale it.")
         if high < low:
             raise ValueError(f"Every row of {where} lies outside range. Widen it.")
         if None in (request.low, request.high) and high - low <= 8 * math.ulp(max(-low, high)):
-            only = " (X has 1 sample)" if len(rows.values) == 1 else ""
+            only = " (X has 1 sample)" if is_one_row else ""
             raise ValueError(
                 f"There is no spread in {where}{only}, so nothing shows how wide a bin should be. "
                 "Pass its range or edges, or leave it out."
@@ -106,6 +130,6 @@ def _rows_within(rows: Observations, requests: list[Request], ends: Floats) -> S
         rows = rows.checked()
         inside = ((ends[:, 0] <= rows.values) & (rows.values <= ends[:, 1])).all(axis=1)
         if not inside.any():
-            raise ValueError("Every row lies outside range, so no rule can choose bins. Widen it.")
+            raise nothing_in_range()
         rows = rows if inside.all() else rows.take(inside)
     return read_sample(rows.values, rows.weights, rows.counts)

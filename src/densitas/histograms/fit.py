@@ -2,9 +2,10 @@
 
 from densitas._compute.arrays import Data
 from densitas.core.checks import real_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.histograms.cells import make_mesh
 from densitas.histograms.density import Histogram
-from densitas.histograms.edges import choose_edges
+from densitas.histograms.edges import choose_edges, rule_names
 from densitas.histograms.observations import read_observations, rows_to_keep
 from densitas.histograms.requests import read_requests
 
@@ -22,7 +23,7 @@ def histogram(
 
     Parameters
     ----------
-    X : list, array, data frame or series
+    X : list, array, data frame or series, in memory or in Dask
         One point in each row. A flat array is one column.
     bins : str, int or edges; or a list or dict with one for each column
         A rule ("auto", "sturges", "scott", "fd", "doane", "knuth", "cv", "equal_mass" or
@@ -48,11 +49,10 @@ def histogram(
     ([1.0, 3.0], [0.25, 0.75, 0.0])
     """
     prior = real_number(prior, "prior", least=0.0, most=1e200)
+    if is_partitioned(X):
+        return on_partitions().histogram(X, bins, range, weights, counts, prior)
     rows = read_observations(X, weights, counts)
     requests = read_requests(bins, range, rows.values.shape[1], rows.columns)
     axes = choose_edges(rows, requests)
-    rules = dict.fromkeys(request.bins for request in requests if isinstance(request.bins, str))
     totals = rows.totals(make_mesh(axes))
-    return Histogram(
-        axes, totals, prior, rows.columns, ", ".join(rules) or None, rows_to_keep(rows)
-    )
+    return Histogram(axes, totals, prior, rows.columns, rule_names(requests), rows_to_keep(rows))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.jit import compiled
+from densitas.core.partitioned import refuse_partitioned
 from densitas.neighbors.distinct import comes_first
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.places import points_per_row
@@ -25,6 +26,7 @@ class Ballots(NamedTuple):
 
 
 def label_array(y: Data) -> NDArray[Any]:
+    refuse_partitioned(y, "y")
     labels = np.asarray(y)
     # NumPy turns a list's numbers, and its NaN for a missing label, into text if any item is text.
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and labels.ndim == 1:

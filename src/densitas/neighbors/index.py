@@ -9,6 +9,7 @@ import numpy as np
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import check_size, one_of, real_number, whole_number
+from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, read_rows
 from densitas.core.saving import Savable
 from densitas.neighbors.collecting import Found
@@ -82,6 +83,11 @@ class NeighborIndex(Savable):
             self._search = Search(table, fitted, settings=settings)
         else:
             self._search = Search(table[groups.firsts], fitted, groups.sizes, settings)
+
+    def __new__(cls, X: Data = None, **_: Any) -> "NeighborIndex":
+        return super().__new__(on_partitions().PartitionedIndex if is_partitioned(X) else cls)
+
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # The signature for help().
 
     def __len__(self) -> int:
         return self.size
