@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 import densitas as ds
 from tests.families.members import DENSITIES, Maxwell
@@ -44,6 +45,20 @@ class Bare(ds.Density):
 
     def _extent(self):
         return self.source._extent()
+
+
+class Tally(ds.CustomFamily):
+    """A Poisson, as a user would define it."""
+
+    support, discrete = (0, np.inf), True
+    u = staticmethod(lambda x: [x])
+    log_h = staticmethod(lambda x: -gammaln(x + 1))
+    A = staticmethod(lambda eta: np.exp(eta[0]))
+
+
+def is_from_rows(density):
+    """Then its regions hold their share of fresh rows, and not of its own mass."""
+    return isinstance(density, ds.Histogram) or getattr(density, "data", None) is not None
 
 
 def kde(*data, **options):
@@ -118,6 +133,8 @@ LINES |= {
     "Beta with two poles": lambda: ds.Beta(0.7, 0.8),
     "BetaBinomial with two peaks": lambda: ds.BetaBinomial(20, 0.6, 0.7),
     "Categorical of numbers": lambda: ds.Categorical([0.5, 0.1, 0.4], [-3, 0, 4]),
+    "custom discrete family": lambda: Tally([1.2]),
+    "custom discrete predictive": lambda: ds.Conjugate(Tally).update(COUNTS[:20]).predictive(),
     "numerical predictive": lambda: ds.Conjugate(Maxwell).update(POSITIVE).predictive(),
 }
 # A random matrix answers in matrices, which the families' own laws check.
@@ -127,11 +144,19 @@ TABLES |= {
 SHARES_OF_FOUR = pd.DataFrame(rng.dirichlet([2, 3, 4, 5], 50), columns=list("abcd"))
 TABLES |= {
     "Dirichlet of four": partial(ds.Dirichlet.fit, SHARES_OF_FOUR),
+    "product": lambda: ds.IndependentDensity().fit(PAIR).density_,
     "marginal Dirichlet": lambda: build("Dirichlet of four").marginal(["c", "a"]),
     "conditional Dirichlet": given("Dirichlet of four", {"b": 0.3}),
     "marginal Multinomial": lambda: build("Multinomial").marginal([2, 0]),
 }
-LINES |= {"conditional share": given("marginal Dirichlet", {"a": 0.2})}
+LINES |= {
+    "conditional share": given("marginal Dirichlet", {"a": 0.2}),
+    "product's count column": lambda: (
+        ds.IndependentDensity()
+        .fit(pd.DataFrame({"n": np.round(3 * POSITIVE).astype(int), "a": BUMPS}))
+        .density_.marginal("n")
+    ),
+}
 
 
 @cache

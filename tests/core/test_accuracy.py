@@ -133,6 +133,7 @@ def test_gradients_hold_at_walls_poles_and_offsets():
     x = np.array([1e-200, 1e-9, 0.01, 3.0, 500.0])
     assert_allclose(Line(stats.gamma(0.4)).gradient(x), -0.6 / x - 1, rtol=1e-6)
     assert_allclose(Line(stats.expon()).gradient([0.0, 1e-300, 1e-12, 2.0]), -1, rtol=1e-8)
+    assert_allclose(Line(stats.cauchy()).gradient([1e6, 1e12]), [-2e-6, -2e-12], rtol=1e-7)
     walled = ds.kde(POSITIVE, 0.5, bounds=(0, None), boundary="reflect")
     assert_allclose(walled.gradient([0.0, 1e-12]), 0, atol=1e-6)
     assert_allclose(ds.kde([1.7e9], 0.5).gradient([1.7e9 + 1, 1.7e9 - 400]), [-4, 1600], rtol=1e-8)

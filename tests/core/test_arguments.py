@@ -84,7 +84,8 @@ def test_a_bad_question_is_refused_with_its_cause(name, question, arguments, mes
 def test_a_batch_has_a_probability_for_each_and_no_one_region():
     batch = ds.Poisson([1.0, 2.0])
     assert batch.probability(0.5, 1) == pytest.approx(batch.pdf(1))
-    for several in batch, ds.Normal([0, 1], 1), ds.MultivariateNormal(np.eye(2), np.eye(2)):
+    fitted = ds.Normal.fit([0, 1, 2, 4], by=[0, 0, 1, 1])
+    for several in batch, fitted, ds.MultivariateNormal(np.eye(2), np.eye(2)):
         with pytest.raises(UnanswerableError, match="Index one"):
             several.hdr(0.5)
 

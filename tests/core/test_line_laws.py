@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from densitas.core.density import UnanswerableError
-from tests.core.catalogue import LINES, build
+from tests.core.catalogue import LINES, build, is_from_rows
 from tests.core.naive import rule
 
 TAIL = np.geomspace(1e-10, 5e-3, 12)
@@ -115,7 +115,7 @@ def test_a_region_is_its_intervals_and_lies_above_its_level(density, probability
     held = sum(density.probability(*ends) for ends in region.intervals)
     if density.discrete:
         assert held - density.pdf(region.intervals.ravel()).min() * 2 < probability <= held + 1e-12
-    elif hasattr(density, "sample_size"):
+    elif is_from_rows(density):
         assert held == pytest.approx(probability, abs=0.25)
     else:
         assert held == pytest.approx(probability, abs=1e-6)

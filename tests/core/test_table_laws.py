@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from densitas.core.density import UnanswerableError
-from tests.core.catalogue import TABLES, build
+from tests.core.catalogue import TABLES, build, is_from_rows
 
 DRAWS = 20_000
 NOISE = 1 / np.sqrt(DRAWS)
@@ -109,7 +109,7 @@ def test_a_region_holds_about_its_share(name):
     region = density.hdr(0.8)
     inside = region.contains(draws)
     assert density.pdf(draws[inside]).min() >= region.level * (1 - 1e-5)
-    own_share = 0.2 if hasattr(density, "sample_size") else 0.05 if density.discrete else 0.012
+    own_share = 0.2 if is_from_rows(density) else 0.05 if density.discrete else 0.012
     assert inside.mean() == pytest.approx(0.8, abs=own_share)
 
 

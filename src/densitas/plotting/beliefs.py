@@ -85,7 +85,7 @@ def _curves(model: Conjugate, density: Any) -> Curves:
     for name in intervals[0]:
         low, high = np.moveaxis(np.array([each[name] for each in intervals]), 0, -1)
         x = np.concatenate([low[..., :0:-1], high], axis=-1)
-        curves[name] = np.stack([x, normal / np.gradient(x, _SCORES, axis=-1)])
+        curves[name] = np.stack([x, normal / np.gradient(x, _SCORES, axis=-1, edge_order=2)])
     return curves
 
 

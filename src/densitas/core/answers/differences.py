@@ -24,10 +24,13 @@ def gradient(density: Density, queries: Floats) -> Floats:
 @np.errstate(invalid="ignore")
 def _differentiate(density: Density, queries: Floats) -> Floats:
     low, high = np.where(density._periodic(), [[-np.inf], [np.inf]], density._support().T)
-    room, lengths = np.minimum(queries - low, high - queries), density._resolution()
+    room, (start, stop) = np.minimum(queries - low, high - queries), density._extent().T
+    # Far down a tail, a short step would be lost in the rounding of the log.
+    beyond = np.maximum(start - queries, queries - stop) * ~density._periodic()
+    lengths = np.maximum(density._resolution(), _STEP**2 * beyond)
     # Near an end of the support, steps go away from it.
     ways = np.where(high - queries < queries - low, -1, 1) * (room < 2 * _STEP * lengths)
-    steps = np.broadcast_to(_STEP * lengths, queries.shape)
+    steps = _STEP * lengths
     slopes, rough = _apply(density, queries, steps, ways, min(density.rtol, _RTOL))
     if (again := rough.any(axis=1)).any():
         # The end may be a pole, which only steps far shorter than the way to it can follow.

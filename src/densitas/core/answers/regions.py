@@ -91,7 +91,7 @@ def _log_levels(density: Density, probabilities: list[float]) -> list[float]:
     """The level of each region, from one pass over the rows."""
     masses, size = density._row_masses(), getattr(density, "sample_size", None)
     try:
-        logs = density.loo_logpdf() if size is None or size > 1 else None
+        logs = density.loo_logpdf() if np.all(size is None or size > 1) else None
     except UnanswerableError:
         logs = None
     if logs is None:

@@ -114,9 +114,9 @@ def _ascent(edges: Floats, masses: Floats, shapes: Floats) -> Ascent:
 
 
 def _in_parts(fill: Callable[[Floats, Floats], None], values: Floats) -> Floats:
-    out = np.empty(len(values))
-    map_ranges(lambda a, b: fill(values[a:b], out[a:b]), len(values), _POINTS_PER_TASK)
-    return out
+    flat, out = np.ravel(values), np.empty(np.size(values))
+    map_ranges(lambda a, b: fill(flat[a:b], out[a:b]), len(flat), _POINTS_PER_TASK)
+    return out.reshape(np.shape(values))
 
 
 @inlined
