@@ -74,14 +74,14 @@ def load(path: str | os.PathLike[str], *, families: Iterable[type] = ()) -> Any:
     ValueError
         If the file is truncated, damaged, not a model, or from a later release.
     """
-    families = [families] if isinstance(families, type) else list(families)
-    if not all(isinstance(family, type) for family in families):
+    classes: list[Any] = [families] if isinstance(families, type) else list(families)
+    if not all(isinstance(family, type) for family in classes):
         raise TypeError(f"families must be a list of classes, not {families!r}.")
     with open(path, "rb") as file:
         if file.peek(2)[:2] != b"PK":
             raise ValueError(f"{path} is not a densitas model: it is not an .npz file.")
         try:
-            return _read(Archive(file), families)
+            return _read(Archive(file), classes)
         except UnavailableError as error:
             raise ValueError(f"{path} {error}") from None
         except _DAMAGE as error:

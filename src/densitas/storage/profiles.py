@@ -20,6 +20,8 @@ _CHECKS = -np.cos(np.pi * np.arange(25) / 24)
 _TOLERANCE = 1e-10
 # The radii at which a kernel is integrated. Between its own checks, a panel must match at these.
 _PROBES = np.exp(np.linspace(-36.0, 36.0, 2**16 + 1))
+# Two more panels follow a cusp at zero. No fourth power of r underflows in them.
+_NEAR_ZERO = 1e-75, 1e-45
 _ROUNDING = 16 * np.finfo(float).eps
 _NOISY_GENERATIONS = 4
 _NARROW = 1 / 256
@@ -65,9 +67,9 @@ class _Panels:
 @np.errstate(all="ignore")
 def tabulate(profile: Callable[[Floats], Floats]) -> ProfileTable:
     probes, at_probes = _PROBES[:-1], profile(_PROBES[:-1])
-    peak, edges = at_probes.max(), _PROBES[:: len(probes) // 4]
+    peak, edges = at_probes.max(), np.r_[_NEAR_ZERO, _PROBES[:: len(probes) // 4]]
     starts, stops, noisy = edges[:-1], edges[1:], np.zeros(len(edges) - 1)
-    kept_starts, kept_logs = [], []
+    kept_starts, kept_logs = list[Floats](), list[Floats]()
     while len(starts):
         if len(starts) + sum(map(len, kept_starts)) > _MOST_PANELS:
             raise ValueError(

@@ -18,14 +18,20 @@ TAGS = {
     ),
     "pandas": ("timestamp", "duration", "interval", "period", "series", "frame"),
     "core": ("conditional",),
-    "families": ("family", "distribution", "statistics"),
+    "families": ("family", "distribution", "statistics", "leading-parts", "scaled-shares"),
     "bayes": ("conjugate", "natural-prior", "predictive-mixture"),
     "neighbors": ("neighbor-density", "neighbor-index"),
     "histograms": ("histogram",),
     "kernels": ("kernel-estimate", "named-kernel", "polynomial-kernel", "tabulated-kernel"),
+    "decisions": ("product", "count-estimate"),
     "estimators": (
         *("KernelDensity", "HistogramDensity", "KNeighborsDensity", "ParametricDensity"),
-        "KNeighborsClassifier",
+        *(
+            "KNeighborsClassifier",
+            "IndependentDensity",
+            "BayesClassifier",
+            "DensityOutlierDetector",
+        ),
     ),
 }
 _MODULE_OF = {tag: module for module, tags in TAGS.items() for tag in tags}

@@ -6,7 +6,7 @@ import numpy as np
 
 from densitas.bayes.conjugate import Conjugate
 from densitas.bayes.natural_prior import NaturalPrior
-from densitas.bayes.predictives.mixture import CircularMixture, Mixture, UnivariateMixture
+from densitas.bayes.predictives.mixture import Mixture
 from densitas.families.distribution import Distribution
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.family import Family
@@ -30,7 +30,7 @@ def _read_model(record: Record) -> Conjugate:
     if (statistics := record.value("statistics", Statistics, optional=True)) is not None:
         model = model.update(statistics)
     forgotten = record.floats("forgotten_log_evidence", None)
-    fits = forgotten.shape in ((), np.shape(model.groups))
+    fits = forgotten.shape in ((), getattr(model.groups, "shape", ()))
     record.require(fits, "forgotten_log_evidence", "be a number, or one for each group")
     return model._with(model.statistics, forgotten[()])
 
@@ -73,7 +73,7 @@ CODECS = [
     Codec("natural-prior", exactly(NaturalPrior), _write_prior, _read_prior),
     Codec(
         "predictive-mixture",
-        exactly(Mixture, UnivariateMixture, CircularMixture),
+        lambda value: isinstance(value, Mixture),
         _write_mixture,
         _read_mixture,
     ),

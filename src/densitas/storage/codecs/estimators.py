@@ -116,7 +116,67 @@ def _read_neighbor_classifier(estimator: Any, record: Record) -> Fitted:
     }
 
 
+def _write_bayes_classifier(estimator: Any) -> Fitted:
+    names = "classes", "densities", "priors", "loss", "doubt", "precedence", "examples"
+    return {name: getattr(estimator, f"{name}_") for name in names}
+
+
+def _read_bayes_classifier(estimator: Any, record: Record) -> Fitted:
+    count = len(classes := record.labels("classes"))
+    densities, doubt = record.each("densities", Density, count), record.number("doubt", 0)
+    fits = all(density.dimension == estimator.n_features_in_ for density in densities)
+    record.require(fits, "densities", "fit dimension")
+    record.require(doubt < 1, "doubt", "be below 1")
+    precedence = record.positions("precedence", (count,), count)
+    record.require(len(set(precedence.tolist())) == count, "precedence", "have each class once")
+    examples = record.floats("examples", None, optional=True)
+    record.require(examples is None or examples.shape[1:] == (3,), "examples", "have 3 columns")
+    return {
+        "classes_": classes,
+        "densities_": densities,
+        "priors_": record.floats("priors", (count,), 0),
+        "loss_": record.floats("loss", (count, count), optional=True),
+        "doubt_": doubt,
+        "precedence_": precedence,
+        "examples_": examples,
+    }
+
+
+def _write_detector(estimator: Any) -> Fitted:
+    names = "density", "rows", "scores", "fills", "calibration", "below", "offset", "least_pvalue"
+    fields = {name: getattr(estimator, f"{name}_") for name in names}
+    return fields | {"levels": list(estimator.levels_)}
+
+
+def _read_detector(estimator: Any, record: Record) -> Fitted:
+    """Rows may miss values, and a score is −inf where the density is zero."""
+    dimension = estimator.n_features_in_
+    rows = np.ascontiguousarray(record.array("rows", (None, dimension), "f"), np.float64)
+    scores = record.array("scores", (len(rows),), "f")
+    calibration = record.array("calibration", (None,), "f")
+    below, offset = (
+        record.floats("below", (len(calibration) + 1,), 0),
+        record.value("offset", float),
+    )
+    record.require(not np.isnan(np.r_[scores, calibration, offset]).any(), "scores", "not be NaN")
+    rises = all((values[1:] >= values[:-1]).all() for values in (calibration, below))
+    record.require(rises, "calibration", "rise, as must below")
+    return _reading_density()(estimator, record) | {
+        "rows_": rows,
+        "levels_": tuple(record.each("levels", np.ndarray | None, dimension)),
+        "scores_": scores,
+        "fills_": record.floats("fills", (dimension,)),
+        "calibration_": calibration,
+        "below_": below,
+        "offset_": offset,
+        "least_pvalue_": record.number("least_pvalue", positive=True),
+    }
+
+
 CODECS = [
+    _estimator("IndependentDensity", _write_density, _reading_density(groups_="groups")),
+    _estimator("BayesClassifier", _write_bayes_classifier, _read_bayes_classifier),
+    _estimator("DensityOutlierDetector", _write_detector, _read_detector),
     _estimator("KernelDensity", _write_density, _reading_density(bandwidth_="bandwidth")),
     _estimator("HistogramDensity", _write_density, _reading_density()),
     _estimator("KNeighborsDensity", _write_density, _reading_density(n_neighbors_="k")),

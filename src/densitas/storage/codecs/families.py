@@ -10,6 +10,7 @@ from densitas.families.distribution import Distribution, quietly
 from densitas.families.family import Family, as_family
 from densitas.families.moments import Block, Moments
 from densitas.families.statistics import Statistics
+from densitas.storage.codecs import parts
 from densitas.storage.record import Codec, Record, UsersClass, exactly, listed, unknown
 
 # The file's name for each class with named parameters, which are those of its constructor.
@@ -94,9 +95,15 @@ def _read_member(record: Record) -> Distribution:
     if (size := record.floats("sample_size", batch, 0, optional=True)) is not None:
         state["sample_size"] = size[()]
     if (errors := record.value("standard_errors", dict, optional=True)) is not None:
-        each = Record(record.tag, errors)
-        state["_estimated_errors"] = {name: each.array(name, batch, "f")[()] for name in errors}
+        each, shapes = Record(record.tag, errors), _shapes(density)
+        state["_estimated_errors"] = {key: each.array(key, shapes[key], "f")[()] for key in errors}
     return density._labelled(**state)
+
+
+def _shapes(density: Distribution) -> dict[str, tuple[int, ...]]:
+    """Of each parameter, with one for every density of the batch."""
+    pairs = density.parameters.items()
+    return {k: np.shape(density._over_batch(v, density._domains[k].rank)) for k, v in pairs}
 
 
 def read_names(record: Record, density: Distribution) -> dict[str, Any]:
@@ -171,4 +178,5 @@ CODECS = [
         _read_member,
     ),
     Codec("statistics", exactly(Statistics), _write_statistics, _read_statistics),
+    *parts.CODECS,
 ]
