@@ -1,36 +1,15 @@
 import json
 import os
-import subprocess
 import sys
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import densitas as ds
-from densitas.cli import main
-from tests.tables import ROOT, table
-
-FAITHFUL = ROOT / "examples" / "faithful.csv"
-
-
-def python(*arguments, **options):
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-
-
-@pytest.fixture
-def densitas(capsys, monkeypatch, tmp_path):
-    """Run the command in this process, which is much quicker than starting another."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
-
-    return run
+from tests.cli.running import FAITHFUL, python
+from tests.tables import DATA, table
 
 
 def test_the_first_command_of_the_readme(tmp_path):
@@ -86,6 +65,9 @@ def test_json_holds_the_librarys_fit(densitas, tmp_path):
         "sample_size": pytest.approx(expected.sample_size),
         "kernel": "tophat",
         "rule": expected.rule,
+        "adaptive": False,
+        "bounds": {},
+        "boundary": {},
         "rows_left_out": 0,
         "columns_left_out": ["note"],
     }
@@ -96,6 +78,60 @@ def test_json_holds_the_librarys_fit(densitas, tmp_path):
 def test_a_bandwidth_can_be_a_vector_or_a_matrix(typed, meant, densitas):
     result = json.loads(densitas("fit", FAITHFUL, "--json", "--bandwidth", typed)[1])
     assert_allclose(result["bandwidth"], meant)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (
+            "--bounds Waiting=0: --period eruptions=10 --boundary transform --bandwidth 0.3,0.1",
+            lambda X: ds.kde(
+                X, [0.3, 0.1], bounds={1: (0, None)}, period={0: 10}, boundary="transform"
+            ),
+        ),
+        (
+            "-c 2 --adaptive --bounds -5:100",
+            lambda X: ds.kde(X.waiting, adaptive=True, bounds=(-5, 100)),
+        ),
+        (
+            "-m histogram --bins 5 --bins waiting=0:70:100 --bounds 1=2:5 --prior 0.5",
+            lambda X: ds.histogram(X, [5, [0, 70, 100]], range={0: (2, 5)}, prior=0.5),
+        ),
+        ("-m knn -k 7 --metric manhattan", lambda X: ds.knn_density(X, k=7, metric="manhattan")),
+        ("-m multivariate-normal", ds.MultivariateNormal.fit),
+        ("-m Weibull -c 1 --weights 2", lambda X: ds.Weibull.fit(X.eruptions, weights=X.waiting)),
+        ("-m gamma -c 1 --counts 2", lambda X: ds.Gamma.fit(X.eruptions, counts=X.waiting)),
+        ("-m binomial -c 2 --given n=100", lambda X: ds.Binomial.given(n=100).fit(X.waiting)),
+    ],
+)
+def test_each_method_saves_the_librarys_fit(typed, meant, densitas):
+    frame = table("faithful")
+    code, output, messages = densitas("fit", FAITHFUL, "-o", "m.npz", *typed.split())
+    assert (code, messages) == (0, "Wrote m.npz\n")
+    assert "272" in output
+    assert_allclose(ds.load("m.npz").logpdf(frame), meant(frame).logpdf(frame), rtol=1e-9)
+
+
+def test_a_familys_parameters_come_with_standard_errors(densitas):
+    result = json.loads(densitas("fit", FAITHFUL, "-m", "normal", "-c", "waiting", "--json")[1])
+    waiting = table("faithful").waiting.to_numpy()
+    assert result["parameters"] == pytest.approx({"mu": waiting.mean(), "sigma": waiting.std()})
+    assert result["standard_errors"]["mu"] == pytest.approx(waiting.std() / 272**0.5)
+
+
+def test_categories_are_read_as_text(densitas):
+    arguments = "fit", DATA / "pima.csv", "-m", "categorical", "-c", "diabetes", "--json"
+    result = json.loads(densitas(*arguments)[1])
+    assert result["labels"] == ["neg", "pos"]
+    assert result["parameters"]["p"] == pytest.approx([500 / 768, 268 / 768])
+
+
+def test_a_matrix_is_read_row_by_row(densitas):
+    matrices = ds.Wishart(5, [[2, 1], [1, 3]]).sample(30, rng=0)
+    np.savetxt("t.csv", matrices.reshape(30, 4), delimiter=",")
+    assert densitas("fit", "t.csv", "-m", "wishart", "-o", "m.npz")[0] == 0
+    found = json.loads(densitas("score", "m.npz", "t.csv", "--json")[1])["results"]["logpdf"]
+    assert_allclose(found, ds.Wishart.fit(matrices).logpdf(matrices))
 
 
 def test_names_stay_text_on_the_terminal(densitas, tmp_path):
@@ -118,6 +154,17 @@ def test_names_stay_text_on_the_terminal(densitas, tmp_path):
         ([FAITHFUL, "--bandwidth", "1..2"], 2, "numbers"),
         ([FAITHFUL, "-c", "1", "--bandwidth", "0,5"], 2, "0.5"),
         ([FAITHFUL, "--plot", "a.csv"], 2, ".png"),
+        ([FAITHFUL, "-o", "a.csv"], 2, ".npz"),
+        ([FAITHFUL, "-m", "gama"], 2, "gamma?"),
+        ([FAITHFUL, "-m", "gamma"], 2, "for one column"),
+        ([FAITHFUL, "-m", "categorical"], 2, "must name"),
+        ([FAITHFUL, "-m", "histogram", "--bandwidth", "2"], 2, "does not go with"),
+        ([FAITHFUL, "--bounds", "0,1"], 2, "LOW:HIGH"),
+        ([FAITHFUL, "--bounds", "0:", "--bounds", "1:"], 2, "twice"),
+        ([FAITHFUL, "--period", "hour=24"], 2, "no column 'hour'"),
+        ([FAITHFUL, "--bounds", "waiting=55:"], 1, "line 3, column 'waiting' has 54"),
+        ([FAITHFUL, "-m", "poisson", "-c", "1"], 1, "line 2 has 3.6"),
+        ([FAITHFUL, "-m", "wishart"], 1, "square matrix"),
     ],
 )
 def test_a_failure_is_a_message_and_an_exit_code(arguments, code, message, densitas):
@@ -145,5 +192,6 @@ def test_a_failed_run_leaves_the_output_as_it_was(error, code, densitas, tmp_pat
 
     monkeypatch.setattr(Figure, "savefig", write_half)
     (output := tmp_path / "old.png").write_text("old")
-    assert densitas("fit", FAITHFUL, "-c", "waiting", "--plot", output)[:2] == (code, "")
+    arguments = "fit", FAITHFUL, "-c", "waiting", "--plot", output, "-o", "new.npz"
+    assert densitas(*arguments)[:2] == (code, "")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from densitas.cli.tables import TextOptions, read_table
+from tests.cli.running import read_table
 from tests.tables import DATA, table
 
 FAITHFUL = table("faithful")
@@ -24,7 +24,7 @@ def read(tmp_path):
     def read(content, columns=(), weights=None, counts=None, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(str(path), columns, weights, counts, TextOptions(**options))
+        return read_table(str(path), columns, weights, counts, **options)
 
     return read
 

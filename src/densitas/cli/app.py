@@ -10,11 +10,18 @@ from typing import Annotated
 import typer
 
 from densitas import __version__
+from densitas.cli.classify import classify
+from densitas.cli.compare import compare
 from densitas.cli.fit import fit
+from densitas.cli.outliers import outliers
+from densitas.cli.reduce import reduce
+from densitas.cli.sample import sample
+from densitas.cli.score import score
 from densitas.cli.terminal import tell
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(fit)
+for command in fit, score, sample, compare, classify, outliers, reduce:
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,38 +1,57 @@
 """Results go to standard output and messages to standard error, users' text as plain text."""
 
 import json
+import math
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
+
+Progress = Callable[[float, float], object]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+@cache
 def _console(*, stderr: bool) -> Console:
+    """One for each stream, so that a message appears above a bar that is showing."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """`text` with the characters that would steer a terminal spelt out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def tell(message: str, style: str | None = None) -> None:
-    _console(stderr=True).print(_printable(message), style=style)
+def tell(*messages: str, style: str | None = None) -> None:
+    for message in messages:
+        _console(stderr=True).print(printable(message), style=style)
 
 
 @contextmanager
-def working(activity: str) -> Iterator[None]:
-    """Show a spinner while the block runs, if a person is watching."""
-    if sys.stderr.isatty():
-        with _console(stderr=True).status(activity):
-            yield
-    else:
-        yield
+def working(activity: str) -> Iterator[Progress]:
+    """Show a bar while the block runs, if a person is watching. It pulses until told a share."""
+    if not sys.stderr.isatty():
+        yield lambda _done, _total: None
+        return
+    from rich import progress
+
+    columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(
+        activity, *columns, console=_console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def share_of(progress: Progress, step: int, steps: int) -> Progress:
+    """The progress of one step of several, as part of the whole."""
+    return lambda done, total: progress(step + done / total, steps)
 
 
 def print_facts(facts: Mapping[str, str | list[str]]) -> None:
@@ -41,8 +60,31 @@ def print_facts(facts: Mapping[str, str | list[str]]) -> None:
     for label, lines in facts.items():
         for position, line in enumerate([lines] if isinstance(lines, str) else lines):
             console.print(("" if position else label).ljust(width), style="bold", end="")
-            console.print(_printable(line))
+            console.print(printable(line))
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    """A table's lines, with the first column to the left and the others to the right."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        others = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        lines.append("  ".join([row[0] + gaps[0], *others]).rstrip())
+    return lines
 
 
 def print_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(result, allow_nan=False), flush=True)
+    print(json.dumps(_as_json(result), allow_nan=False, default=str), flush=True)
+
+
+def _as_json(value: Any) -> Any:
+    """JSON has no infinities, so they are spelt as the text that its readers convert."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if value != value else json.dumps(value)
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_json, value))
+    return _as_json(value.tolist()) if hasattr(value, "tolist") else value

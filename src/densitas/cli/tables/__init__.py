@@ -1,6 +1,7 @@
-"""Users' files as columns of numbers, or a message that names the line and the cause."""
+"""Users' files as columns of numbers and labels, or a message that names the line and the cause."""
 
 from densitas.cli.tables.layout import TextOptions
-from densitas.cli.tables.table import Table, read_table
+from densitas.cli.tables.reader import Reader, Wanted, open_table
+from densitas.cli.tables.table import Table
 
-__all__ = ["Table", "TextOptions", "read_table"]
+__all__ = ["Reader", "Table", "TextOptions", "Wanted", "open_table"]

@@ -28,8 +28,14 @@ def find_column(typed: str, names: list[str]) -> int:
     raise ValueError(f"it has no column {typed!r}. Its columns are {list_names(names)}.")
 
 
-def find_columns(typed: Sequence[str], names: list[str]) -> list[int]:
+def find_columns(typed: Sequence[str], names: list[str], by_name: bool = False) -> list[int]:
     """Positions for lists such as "a,b". A name that holds a comma is taken whole."""
+    known = set(map(_folded, names))
+    if by_name and (missing := [text for text in typed if _folded(text) not in known]):
+        raise ValueError(
+            f"it lacks the model's {list_names(missing)}. Its columns are {list_names(names)}. "
+            "Pass --columns to say which stand for the model's."
+        )
     parts = [
         part for text in typed for part in ([text] if _matches(text, names) else text.split(","))
     ]

@@ -2,6 +2,8 @@
 
 import re
 
+from densitas.cli.tables.engine import quoted
+
 # Letter case matters: "Na" is sodium.
 MISSING = "|NA|na|N/A|n/a|#N/A|<NA>|NaN|nan|NAN|NULL|null|None|?|-".split("|")  # noqa: SIM905
 _SPACES = " \t\u00a0\u202f"
@@ -53,22 +55,37 @@ def number_sql(cell: str, decimal: str | None) -> str:
 
     Digits may be grouped only where the decimal mark is known.
     """
-    trimmed = f"trim({cell}, {_literal(_SPACES)})"
-    plain, careful = cell, trimmed
-    if decimal is not None:
-        ungrouped = f"regexp_replace({trimmed}, {_literal(_grouping(decimal))}, '', 'g')"
-        is_valid = f"regexp_full_match({trimmed}, {_literal(_pattern(decimal))})"
-        careful = f"CASE WHEN {is_valid} THEN replace({ungrouped}, ',', '.') END"
+    trimmed = f"trim({cell}, {quoted(_SPACES)})"
+    plain = cell
     if decimal == ",":
         plain = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
-    is_missing = f"{cell} IS NULL OR {trimmed} IN ({', '.join(map(_literal, MISSING))})"
+    is_missing = f"{cell} IS NULL OR {trimmed} IN ({', '.join(map(quoted, MISSING))})"
     # The cast alone would read the label 2020_01 as 202001.
     return f"""coalesce(
         CASE WHEN NOT contains({cell}, '_') THEN try_cast({plain} AS DOUBLE) END,
         CASE WHEN {is_missing} THEN 'nan'::DOUBLE WHEN contains({cell}, '_') THEN 'inf'::DOUBLE END,
-        try_cast(replace({careful}, '−', '-') AS DOUBLE),
+        try_cast({_respelt(trimmed, decimal)} AS DOUBLE),
         'inf'::DOUBLE)"""
 
 
-def _literal(constant: str) -> str:
-    return "'" + constant.replace("'", "''") + "'"
+def plain_number_sql(cell: str, decimal: str | None) -> str:
+    """SQL for a number's own digits, with a point and without grouping. NULL if it is none."""
+    respelt = _respelt(f"trim({cell}, {quoted(_SPACES)})", decimal)
+    has_point = f"contains({cell}, '.')" if decimal == "," else "false"
+    return f"""CASE WHEN NOT {has_point} AND isfinite(try_cast({cell} AS DOUBLE)) THEN trim({cell})
+        WHEN isfinite(try_cast({respelt} AS DOUBLE)) THEN {respelt} END"""
+
+
+def label_sql(cell: str) -> str:
+    """SQL for a label, which is empty if it is missing. "None" and "-" name real classes."""
+    label = f"nfc_normalize(trim({cell}, {quoted(_SPACES)}))"
+    missing = ", ".join(quoted(text) for text in MISSING if text not in ("None", "-"))
+    return f"CASE WHEN {label} NOT IN ({missing}) THEN {label} ELSE '' END"
+
+
+def _respelt(trimmed: str, decimal: str | None) -> str:
+    if decimal is not None:
+        ungrouped = f"regexp_replace({trimmed}, {quoted(_grouping(decimal))}, '', 'g')"
+        is_valid = f"regexp_full_match({trimmed}, {quoted(_pattern(decimal))})"
+        trimmed = f"CASE WHEN {is_valid} THEN replace({ungrouped}, ',', '.') END"
+    return f"replace({trimmed}, '−', '-')"

@@ -1,0 +1,44 @@
+"""`densitas sample`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from densitas.cli import options
+from densitas.cli.outputs import TABLES, Output, check_outputs
+from densitas.cli.terminal import print_json, working
+
+_VALUES_PER_BATCH = 2**21
+
+
+def sample(
+    model: options.Model,
+    rows: Annotated[int, Option("--rows", "-n", min=0, help="How many to draw.")] = 10,
+    seed: Annotated[int | None, Option(min=0, help="The same seed draws the same rows.")] = None,
+    output: options.RowsOutput = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draw new rows from a saved density."""
+    import numpy as np
+
+    import densitas as ds
+    from densitas.cli.results import sending_rows
+    from densitas.cli.scoring import as_density
+
+    check_outputs([model], Output("--output", output, TABLES))
+    loaded, rng = ds.load(model), np.random.default_rng(seed)
+    density = as_density(loaded)
+    names = list(getattr(loaded, "feature_names_in_", density.columns or ()))
+    if len(set(names)) != density.dimension:
+        names = [f"column {number + 1}" for number in range(density.dimension)]
+    result: dict[str, Any] = {"rows": rows, "columns": names}
+    step = _VALUES_PER_BATCH // density.dimension + 1
+    with sending_rows(output, as_json, result) as writer:
+        for start in range(0, max(rows, 1), step):
+            with working("Drawing") as progress:
+                progress(start, rows)
+                count = min(step, rows - start)
+                draws = np.asarray(density.sample(count, rng)).reshape(count, len(names))
+            writer.add(dict(zip(names, draws.T, strict=True)))
+    if as_json:
+        print_json(result)

@@ -1,0 +1,143 @@
+"""A stretch of a table that fits in memory. In SQL its columns are c0, c1, ….
+
+As numbers, a missing cell is NaN and any other that is not a finite number is infinity.
+"""
+
+import csv
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from densitas.cli.tables.engine import connect, quoted
+from densitas.cli.tables.layout import Layout, Record, read_records
+from densitas.cli.tables.numbers import label_sql, number_sql, plain_number_sql
+
+_NUMBER_TYPE = re.compile(r"[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d,]*\)")
+
+
+class Part(ABC):
+    path: Path
+
+    @property
+    @abstractmethod
+    def scan(self) -> str:
+        """The SQL from FROM on."""
+
+    @abstractmethod
+    def number_sql(self, column: int) -> str: ...
+
+    @abstractmethod
+    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
+        """A cell as an output repeats it. A number of ours is spelt in the plain way."""
+
+    @abstractmethod
+    def locate(self, row: int, column: int) -> tuple[str, str, str]:
+        """A cell's place and its text, and a hint if an option might explain it."""
+
+    def read(self, numbers: Sequence[int], labels: Sequence[int] = ()) -> list[Any]:
+        """An array for each column: floats, and then strings, which are empty where missing."""
+        cells = [*map(self.number_sql, numbers), *(label_sql(f"c{n}::VARCHAR") for n in labels)]
+        selected = ", ".join(f"{cell} AS v{position}" for position, cell in enumerate(cells))
+        with connect(self.path) as connection:
+            return list(connection.execute(f"SELECT {selected} {self.scan}").fetchnumpy().values())
+
+
+class TextPart(Part):
+    """Whole rows in a private file: UTF-8, with one kind of line end, under a plain name."""
+
+    def __init__(self, path: Path, layout: Layout, lines_before: int) -> None:
+        self.path = self._original = path
+        self._layout, self._lines_before, self._width = layout, lines_before, len(layout.decimals)
+
+    @property
+    def scan(self) -> str:
+        cells = [f"c{column}" for column in range(self._width)]
+        types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
+        # Any cell's first character usually settles that the row is not blank.
+        filled = (
+            rf"c0 >= '!' AND c0 < '~' OR regexp_matches(concat({', '.join(cells)}), '[^\s\pZ]')"
+        )
+        return f"""FROM read_csv({quoted(self.path)}, auto_detect = false, header = false,
+            delim = {quoted(self._layout.separator)}, quote = '"', escape = '"',
+            new_line = '\\n', columns = {{{types}}}, hive_partitioning = false) WHERE {filled}"""
+
+    def number_sql(self, column: int) -> str:
+        return number_sql(f"c{column}", self._layout.decimals[column])
+
+    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
+        if not is_number:
+            return f"c{column}"
+        if as_text:
+            return plain_number_sql(f"c{column}", self._layout.decimals[column])
+        return f"nullif({self.number_sql(column)}, 'nan'::DOUBLE)"
+
+    def read(self, numbers: Sequence[int], labels: Sequence[int] = ()) -> list[Any]:
+        if self.path != self._original:
+            return super().read(numbers, labels)
+        if self._layout.separator != " ":
+            try:
+                return super().read(numbers, labels)
+            except duckdb.InvalidInputException:
+                pass  # Some line is irregular. Going through them names it, or finds it harmless.
+        regular = self.path.with_name(f"regular-{self.path.name}")
+        with regular.open("w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, delimiter=self._layout.separator, lineterminator="\n")
+            writer.writerows(record.cells for record in self._records())
+        self.path = regular
+        return super().read(numbers, labels)
+
+    def locate(self, row: int, column: int) -> tuple[str, str, str]:
+        record = next(islice(self._records(), row, None))
+        cell, hint = record.cells[column], ""
+        could_be_names = (row == 0 and self._layout.names is None) or (
+            row < 5 and not re.search("[0-9#]", cell)
+        )
+        if could_be_names and self._lines_before == self._layout.lines_before_rows:
+            hint = f" If that line holds the column names, pass --header {record.line}."
+        elif cell.strip("+-0123456789.,") == "":
+            hint = " To name the decimal mark, pass --decimal point or --decimal comma."
+        return f"line {record.line}", cell, hint
+
+    def _records(self) -> Iterator[Record]:
+        separator, width = self._layout.separator, self._width
+        with self._original.open(encoding="utf-8") as lines:
+            for record in read_records(lines, separator, self._lines_before, strict=True):
+                cells = record.cells
+                if len(cells) >= width and not any(cells[width:]):
+                    del cells[width:]
+                    yield record
+                elif not record.is_remark:
+                    raise ValueError(
+                        f"line {record.line} has {len(cells)} field{'s' * (len(cells) > 1)}, where "
+                        f"the table has {width}: {separator.join(cells)[:60]!r}. "
+                        "Correct it, or pass --separator or --header."
+                    )
+
+
+class ParquetPart(Part):
+    def __init__(self, path: Path, types: list[str], rows: range) -> None:
+        self.path, self._types, self._rows = path, types, rows
+
+    @property
+    def scan(self) -> str:
+        cells = ", ".join(f"c{column}" for column in range(len(self._types)))
+        return f"""FROM (SELECT * FROM read_parquet({quoted(self.path)}, hive_partitioning = false)
+            LIMIT {len(self._rows)} OFFSET {self._rows.start}) AS t({cells})"""
+
+    def number_sql(self, column: int) -> str:
+        if _NUMBER_TYPE.fullmatch(self._types[column]):
+            return f"coalesce(c{column}::DOUBLE, 'nan'::DOUBLE)"
+        return number_sql(f"c{column}::VARCHAR", None)
+
+    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
+        return f"c{column}::VARCHAR" if as_text else f"c{column}"
+
+    def locate(self, row: int, column: int) -> tuple[str, str, str]:
+        with connect(self.path) as connection:
+            query = f"SELECT c{column}::VARCHAR {self.scan} LIMIT 1 OFFSET {row}"
+            return f"row {self._rows[row] + 1}", connection.execute(query).fetchall()[0][0], ""
