@@ -92,6 +92,18 @@ def test_pairwise_sums(add_up, kernel, stretch, rtol, problem):
     assert_within(result, expected, rtol if kernel == "gaussian" else 1e-6)
 
 
+@pytest.mark.parametrize("kernel", ["exponential", "linear", "triweight", "cosine"])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("decades", [0, 200])
+def test_whole_nodes_in_one_column_match_their_rows(kernel, shape, decades):
+    rng = np.random.default_rng(0)
+    X, masses = SHAPES[shape](rng, (6000, 1)).T, 10.0 ** (-decades * rng.random(6000))
+    summands = Summands(X, masses, KERNELS[kernel], np.array([1.3]))
+    for Q, own in (X + rng.normal(size=X.shape), None), (X, np.arange(6000)):
+        expected = direct_sum(summands, Q, 1e-6, own)
+        assert_within(tree_sum(summands, Q, 1e-6, own), expected, 1e-6)
+
+
 @settings(max_examples=150)
 @given(problems([1, 2, 3]), st.sampled_from([1.5, 2, 3.5, 7]), st.sampled_from([3, 6, 9]))
 def test_the_lattice_answers_only_within_the_bound(problem, fineness, reach):

@@ -10,6 +10,7 @@ from densitas._compute.jit import compiled
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import from_bits, minimum, to_bits
 from densitas.kernels.shapes import CUBE
+from densitas.kernels.sums.line import has_summaries
 from densitas.kernels.sums.summands import LEAF_SIZE, Summands
 from densitas.kernels.sums.terms import decays
 
@@ -57,6 +58,8 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
     shares = _shares_in_reach(probed, rows, 1 / summands.widths, sharpness, depth, from_nearest)
     # Whole leaves are visited, and by whole packets, which must first be formed.
     visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
+    if has_summaries(summands, rtol):
+        visited = np.minimum(visited, 16 * LEAF_SIZE)
     return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
 
 

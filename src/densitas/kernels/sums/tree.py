@@ -31,6 +31,15 @@ from densitas._compute.vectors import (
     splat,
     store,
 )
+from densitas.kernels.shapes import GAUSSIAN
+from densitas.kernels.sums.line import (
+    add_smooth,
+    has_summaries,
+    one_sided_penalty,
+    smooth_lanes,
+    straddled,
+    summarise,
+)
 from densitas.kernels.sums.summands import LEAF_SIZE, NO_ROWS, NO_VALUES, Summands
 from densitas.kernels.sums.terms import (
     NO_TERM,
@@ -60,6 +69,7 @@ class _Walk(NamedTuple):
     node_loads: Floats
     row_sharpness: Floats  # empty unless bandwidths vary by row
     node_sharpness: Floats
+    summaries: Floats  # empty unless whole nodes can be added; see line.py
     ruler: Ruler
     budget: float
 
@@ -70,7 +80,7 @@ class _Packet(NamedTuple):
     terms: Floats  # room for one leaf's costs or separations
 
 
-_arranged: WeakKeyDictionary[Summands, tuple[Floats, Floats, Floats, Floats]] = WeakKeyDictionary()
+_arranged: WeakKeyDictionary[Summands, tuple[Floats, ...]] = WeakKeyDictionary()
 
 
 def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
@@ -80,10 +90,12 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
         sharpness = NO_VALUES if summands.factors is None else summands.sharpness[tree.order]
         node_masses, node_sharpness = _summarise_nodes(tree.nodes, masses, sharpness)
         loads = summands.as_loads(masses), summands.as_loads(node_masses)
-        _arranged[summands] = *loads, sharpness, node_sharpness
+        _arranged[summands] = *loads, sharpness, node_sharpness, summarise(summands, masses)
     # Skipping a share b of the sum lowers its logarithm by less than b.
     budget = max(rtol - 1.01 * ROUGH_ERROR * rough, _ROUNDING)
-    walk = _Walk(tree, *_arranged[summands], summands.ruler, budget)
+    *arrays, summaries = _arranged[summands]
+    summaries = summaries if has_summaries(summands, rtol) else NO_VALUES
+    walk = _Walk._make([tree, *arrays, summaries, summands.ruler, budget])
     positions = NO_ROWS
     if own is not None:
         position_of = np.full(summands.rows + 1, -1)
@@ -149,7 +161,7 @@ _Variant = tuple[int, bool, bool]
 def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) -> Vector:
     """Depth first, the nearer child first, so that the sums are large before much is skipped."""
     form, nodes = variant[0], walk.tree.nodes
-    own = load(packet.own, 0, PACKET)
+    own, line = load(packet.own, 0, PACKET), load(packet.queries, 0, PACKET)
     total, skipped, shift = splat(0.0, PACKET), splat(0.0, PACKET), splat(NO_TERM, PACKET)
     waiting[0], depth = 0, 1
     while depth > 0:
@@ -161,13 +173,18 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
         node_load = peek(walk.node_loads, node)
         holds_own = lane_bits((own >= start) & (own < stop)) != 0
         rows_differ = holds_own or len(walk.row_sharpness) > 0
+        is_summed_up = form != GAUSSIAN and len(walk.summaries) > 0 and not rows_differ
         if decays(form):
             lowest = cost(form, walk.ruler, nearest, node_load)
             bound = add_exp2(splat(0.0, PACKET), minimum(shift - lowest, 1000.0), True) * 1.001
             if lane_bits(bound > (total * walk.budget - skipped) * _SHARE) == 0:
                 skipped += bound
                 continue
-            if is_point and not rows_differ:
+            is_one_row = is_point
+            if is_summed_up and not straddled(walk.tree, node, line):
+                penalty = one_sided_penalty(walk.tree, walk.summaries, node, line)
+                is_one_row, lowest = True, cost(form, walk.ruler, nearest, penalty)
+            if is_one_row and not rows_differ:
                 total, skipped, shift = _lower_shift(total, skipped, shift, lowest)
                 total += exp2(shift - lowest)
                 continue
@@ -180,6 +197,9 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
                 is_level = _covered(variant, walk, packet, node) == reached
             if is_level and not rows_differ:
                 total = fma(height(form, walk.ruler, nearest), node_load, total)
+                continue
+            if is_summed_up and smooth_lanes(form, walk.tree, walk.ruler, node, line) == reached:
+                total = add_smooth(form, walk.tree, walk.ruler, walk.summaries, node, line, total)
                 continue
         jump = peek(nodes, 4 * node + JUMP)
         if jump != 0:
