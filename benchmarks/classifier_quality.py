@@ -25,7 +25,7 @@ from tests.tables import table
 
 MODELS = {
     "BayesClassifier": ds.BayesClassifier(),
-    # Plain QDA refuses digits and glass, where some classes have singular covariances.
+    # Plain QDA refuses three of the tables, whose classes' covariances it finds singular.
     "QDA": make_pipeline(
         StandardScaler(), QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
     ),

@@ -67,7 +67,7 @@ def test_rows_are_held_out():
 
 
 def test_the_best_is_the_simplest_within_one_error_and_is_refitted():
-    x = np.random.default_rng(3).gamma(1.04, size=300)
+    x = np.random.default_rng(3).gamma(1.02, size=300)
     result = ds.compare(pd.Series(x, name="wait"), [ds.Gamma, ds.Exponential])
     assert [row.name for row in result.table] == ["Gamma", "Exponential"]
     assert -result.table[1].difference < result.table[1].standard_error

@@ -104,6 +104,13 @@ def test_a_copied_table_keeps_its_rate():
         )
 
 
+def test_large_fractional_weights_keep_the_rate():
+    rng = np.random.default_rng(1)
+    detector = ds.DensityOutlierDetector(None, 0.05)
+    detector.fit(CLOUD, sample_weight=rng.uniform(1000, 3000, 500))
+    assert 0.02 < np.mean(detector.predict(rng.normal(size=(4000, 5))) < 0) < 0.08
+
+
 def test_a_large_table_is_thinned_and_keeps_its_rate(monkeypatch):
     monkeypatch.setattr("densitas.decisions.outlier_default._ROWS_KEPT", 100)
     X = np.random.default_rng(1).normal(size=(8000, 4))

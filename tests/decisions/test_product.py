@@ -83,6 +83,22 @@ def test_counts_get_probabilities_that_add_up(values):
     assert np.isfinite(density.logpdf(10**6))
 
 
+def test_common_counts_keep_their_shares():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(4, 5000) * (rng.random(5000) < 0.5)
+    found = ds.IndependentDensity().fit({"n": counts}).density_.pdf(np.arange(counts.max() + 1))
+    assert_allclose(found, np.bincount(counts) / 5000, atol=0.007)  # One standard error at ½.
+
+
+def test_one_row_may_come_by_name():
+    density = ds.IndependentDensity().fit(X).density_
+    for row in X.iloc[3], X.iloc[3].to_dict(), X.iloc[3].tolist():
+        assert_allclose(density.logpdf(row), density.logpdf(X)[3:4], atol=1e-5)
+    for ask in density.plot, density.hdr, density.grid:
+        with pytest.raises(TypeError, match="'plan' holds labels"):
+            ask()
+
+
 def test_given_densities_groups_and_shares_of_the_score():
     frame = X.assign(age=np.random.default_rng(0).normal(40, 9, 300))
     given = {

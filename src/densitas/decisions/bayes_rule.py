@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas.core.density import Density, UnanswerableError
 from densitas.core.rows import read_numbers
-from densitas.decisions.class_kernels import fit_class_kernels
-from densitas.decisions.columns import automatic, joint_columns
+from densitas.decisions.class_default import default_densities
 from densitas.decisions.folds import shuffled
-from densitas.decisions.product import ProductDensity, score, score_present
+from densitas.decisions.product import ProductDensity
 from densitas.decisions.recipes import recipe_for
-from densitas.decisions.table import Table, distinct
+from densitas.decisions.scoring import score, score_present
+from densitas.decisions.table import Table
 from densitas.families.distribution import Distribution
 from densitas.neighbors.classifier import read_priors
+from densitas.neighbors.distinct import group_by
 
 # A density that is infinite at a point, as some gammas are at 0, counts as this in logarithms.
 _HIGHEST = 1e300
@@ -35,35 +36,24 @@ def fit_model(
     table: Table, codes: Integers, classes: NDArray[Any], method: Any, priors: Any
 ) -> Model:
     """`codes` has each row's position among the `classes`, which all have rows."""
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
-    tables = [distinct(table.take(rows)) for rows in groups]
+    groups = group_by(codes, len(classes))
+    tables = [table.take(rows) for rows in np.split(groups.members, groups.starts[1:-1])]
     sizes = np.array([each.masses.sum() for each in tables])
     shares = sizes if priors is None else read_priors(priors, classes)
     if method is None:
-        densities, doubt = _default_densities(table, tables), 1 / (table.repeats.sum() + 1)
+        densities, doubt = default_densities(table, tables), 1 / (table.size + 1)
     else:
         densities, doubt = _given_densities(table, tables, classes.tolist(), method), 0.0
-    # Neither names nor row order: the likelier class, the larger, then the one that starts first.
-    firsts = np.array([each.values[0] for each in tables])
-    precedence = np.lexsort((*firsts.T[::-1], -sizes, -shares))
-    return Model(densities, shares / shares.sum(), float(doubt), precedence)
+    return Model(densities, shares / shares.sum(), doubt, _precedence(tables, sizes, shares))
 
 
-def _default_densities(table: Table, classes: list[Table]) -> list[Density]:
-    """One kernel estimate over the numbers, times a density for each other column."""
-    joint = joint_columns(table)
-    complete = [each.select(joint).complete() for each in classes]
-    if not all(each.rows for each in complete):
-        joint = []
-    others = [automatic(table, at) for at in range(table.dimension) if at not in joint]
-    parts = [
-        [(at, recipe.fit(each.select(at).complete())) for at, recipe in others] for each in classes
-    ]
-    if joint:
-        for own, kernel in zip(parts, fit_class_kernels(complete), strict=True):
-            own.insert(0, (joint, kernel))
-    return [ProductDensity(own, table.columns) for own in parts]
+def _precedence(classes: list[Table], sizes: Floats, priors: Floats) -> Integers:
+    """By neither names nor row order: the likelier class, the larger, then the lower values."""
+    keys = [-sizes, -priors]
+    if len(set(sizes)) < len(sizes):
+        ends = [(np.fmax.reduce(each.values), np.fmin.reduce(each.values)) for each in classes]
+        keys[:0] = np.reshape(ends, (len(classes), -1)).T
+    return np.lexsort(keys)
 
 
 def _given_densities(

@@ -34,7 +34,7 @@ _PSEUDO_COUNT = 0.5
 
 def default_candidates(table: Table, steps: Floats) -> dict[str, Recipe]:
     """Those that suit the support of the rows, which are rounded to `steps`."""
-    names = _MORE_COLUMNS if table.dimension > 1 else _ONE_COLUMN
+    names: tuple[str, ...] = _MORE_COLUMNS if table.dimension > 1 else _ONE_COLUMN
     names = (*_COUNTS, *names) if steps.tolist() == [1.0] else names
     values = table.values[:, 0] if table.dimension == 1 else table.values
     chosen = [name for name in names if as_family(getattr(densitas, name)).supports(values).all()]

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
 from densitas.core.rows import Rows
 from densitas.core.sample import read_sample
 from densitas.core.subsample import thin
 from densitas.core.tally import tally
 from densitas.decisions.class_shapes import Cloud, Shape, cloud_of, shapes_of
-from densitas.decisions.folds import duplication, held_out, thinned
+from densitas.decisions.folds import duplication, held_out, shuffled, thinned
 from densitas.decisions.ladder import WIDTHS, log_sums
 from densitas.decisions.recipes import gaussian_estimate
 from densitas.decisions.table import Table
@@ -26,7 +26,7 @@ from densitas.kernels.scale import Bandwidth
 
 _FOLDS = 5
 _MOST_ROWS, _FEWEST_ROWS_OF_A_CLASS, _ROWS_TALLIED = 8192, 256, 2**14
-_ENOUGH_QUERIES = 1200
+_ENOUGH_QUERIES, _ENOUGH_SCORES = 1200, 2**17  # a score is one query's in one class
 # A stray query is moved in to this many spans, where its square still fits in a float.
 _FARTHEST = 1e50
 # In nats of the whole sample's log-loss: what it costs to stray a factor e from the usual width.
@@ -58,7 +58,7 @@ class Fold(NamedTuple):
     shapes: dict[str, list[Shape]]
     queries: Floats
     masses: Floats
-    truth: Floats  # each query's position among the clouds
+    truth: Integers  # each query's position among the clouds
 
 
 def fit_class_kernels(classes: list[Table]) -> list[KernelEstimate]:
@@ -97,7 +97,8 @@ def _measure(classes: list[Table]) -> Ruler:
 
 def _choose(classes: list[Table], ruler: Ruler) -> Choice:
     total = sum(table.rows for table in classes)
-    kept = [max(table.rows * _MOST_ROWS // total, _FEWEST_ROWS_OF_A_CLASS) for table in classes]
+    fewest = min(max(2 * _MOST_ROWS // len(classes), 16), _FEWEST_ROWS_OF_A_CLASS)
+    kept = [max(table.rows * _MOST_ROWS // total, fewest) for table in classes]
     some = [_some_rows(table, rows) for table, rows in zip(classes, kept, strict=True)]
     used, dimension = sum(table.rows for table in some), len(ruler.units)
     folds = list(_folds(some, ruler)) if len(classes) > 1 else []
@@ -152,7 +153,7 @@ def _folds(classes: list[Table], ruler: Ruler) -> Iterator[Fold]:
     copies = duplication(counts)
     units = [table.repeats / copies for table in classes]
     deals = [held_out(each, _FOLDS, together=not ruler.is_lattice) for each in units]
-    asked = 0
+    asked, enough = 0, min(_ENOUGH_QUERIES, _ENOUGH_SCORES // len(classes) + 1)
     for shares in zip(*deals, strict=True):
         pairs = [
             (table.with_counts(table.repeats - held * copies), table.with_counts(held * copies))
@@ -166,8 +167,11 @@ def _folds(classes: list[Table], ruler: Ruler) -> Iterator[Fold]:
         queries = np.concatenate([test.points for _, test in tests])
         masses = np.concatenate([test.masses for _, test in tests])
         truth = np.concatenate([np.full(len(test.masses), at) for at, test in tests])
-        yield Fold(clouds, shapes_of(clouds, ruler.narrowest), queries, masses, truth)
-        if (asked := asked + len(queries)) >= _ENOUGH_QUERIES:
+        # Drawn by their place along the first column, which no naming of the classes changes.
+        some = np.lexsort(queries.T[::-1])[shuffled(len(queries))[: 2 * enough]]
+        shapes = shapes_of(clouds, ruler.narrowest)
+        yield Fold(clouds, shapes, queries[some], masses[some], truth[some])
+        if (asked := asked + len(some)) >= enough:
             return
 
 

@@ -12,7 +12,7 @@ from densitas.core.density import Density
 from densitas.core.rows import describe_column
 from densitas.core.subsample import thin
 from densitas.core.tally import tally
-from densitas.decisions.counts import CountEstimate
+from densitas.decisions.counts import fit_counts
 from densitas.decisions.product import ProductDensity
 from densitas.decisions.recipes import Recipe, kernel_left_out, recipe_for
 from densitas.decisions.table import Table, code_labels
@@ -27,8 +27,8 @@ _PRIOR_ROWS = 4
 _ROWS_FOR_ROUNDING = 2**14
 # Whole numbers with a wider range are as good as continuous.
 _WIDEST_COUNTS = 2**14
-# A column joins the others only while this share of the rows stays complete.
-_LEAST_COMPLETE = 0.8
+# The share of the rows that columns may leave incomplete and still be modelled together.
+_MOST_MISSING = 0.2
 _ROUNDING = 2.0**-51
 
 
@@ -88,14 +88,15 @@ class Smooth(Recipe):
                 # The next row differs with a chance of about one in the number so far.
                 width = self.width * (_PRIOR_ROWS / (sample.size + _PRIOR_ROWS)) ** 0.5
             width = max(width, self.narrowest)
-        masses = {"weights": table.weights, "counts": table.counts}
-        smooth = kde(table.numbers(), width, bounds=self.bounds, **masses)  # type: ignore[arg-type]
-        return CountEstimate(smooth) if self.counts else smooth
+        if self.counts:
+            return fit_counts(table, width, self.bounds)
+        return kde(table.numbers(), width, weights=table.weights, counts=table.counts_if_any)
 
     def left_out(self, density: Any, table: Table, copies: int) -> Floats:
-        if self.counts:
-            return kernel_left_out(density.smooth, copies) - density.log_total
-        return kernel_left_out(density, copies)
+        if not self.counts:
+            return kernel_left_out(density, copies)
+        places = np.searchsorted(density.smooth.data[:, 0], table.values[:, 0])
+        return kernel_left_out(density.smooth, copies)[places] - density.log_total
 
 
 class Factor(NamedTuple):
@@ -168,18 +169,28 @@ class Level(Recipe):
         return density.logpdf(table.values)
 
 
+def well_filled_columns(table: Table) -> list[int]:
+    """The numeric columns that vary and miss few values."""
+    masses, chosen = table.masses, []
+    for at, values in enumerate(table.values.T):
+        missing = np.isnan(values)
+        if table.levels[at] is None and masses[missing].sum() <= _MOST_MISSING * masses.sum():
+            chosen += [at] * varies(values[~missing])
+    return chosen
+
+
 def joint_columns(table: Table) -> list[int]:
-    """The numeric columns that one kernel estimate should hold: they vary, and miss few values."""
-    missing, masses = np.isnan(table.values), table.masses
-    numeric = [at for at in range(table.dimension) if table.levels[at] is None]
+    """As many of those as leave most rows complete, and vary in the complete rows."""
+    missing, masses, candidates = np.isnan(table.values), table.masses, well_filled_columns(table)
+    if not missing.any():
+        return candidates
     chosen, incomplete = [], np.zeros(table.rows, bool)
-    for at in sorted(numeric, key=lambda at: masses[missing[:, at]].sum()):
-        if masses[incomplete | missing[:, at]].sum() > (1 - _LEAST_COMPLETE) * masses.sum():
+    for at in sorted(candidates, key=lambda at: masses[missing[:, at]].sum()):
+        if masses[incomplete | missing[:, at]].sum() > _MOST_MISSING * masses.sum():
             break
         chosen.append(at)
         incomplete |= missing[:, at]
-    values = table.values[~incomplete] if incomplete.any() else table.values
-    return sorted(at for at in chosen if varies(values[:, at]))
+    return sorted(at for at in chosen if varies(table.values[~incomplete, at]))
 
 
 def varies(values: Floats) -> bool:
@@ -197,6 +208,4 @@ def _present(table: Table, at: int) -> Table:
 def _in_rows(table: Table) -> Floats:
     """Masses that add up to the sample size."""
     masses = table.masses
-    if table.weights is None or not table.rows:
-        return masses
-    return masses * (masses.sum() / (masses * table.weights).sum())
+    return masses * (table.size / masses.sum()) if table.rows else masses

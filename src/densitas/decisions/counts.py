@@ -8,11 +8,16 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density
+from densitas.decisions.table import Table, distinct
 from densitas.families.categorical import Categorical
 from densitas.kernels.estimate import KernelEstimate
+from densitas.kernels.fit import kde
 
 # A Gaussian's mass beyond this many bandwidths underflows.
 _REACH = 39
+_ROWS_AT_FULL_WIDTH = 10
+# The widest kernel that is narrowed, and how far: to one that leaks 3e-4 to each side.
+_WIDEST_NARROWED, _NARROWEST = 2.0, 0.25
 
 
 class CountEstimate(Density):
@@ -26,7 +31,7 @@ class CountEstimate(Density):
     smooth : KernelEstimate
         Of whole numbers, perhaps reflected at −½, which maps whole numbers to whole numbers.
     log_total : float
-        The logarithm of its sum over the whole numbers, which is the same for every row's kernel.
+        The logarithm of its sum over the whole numbers.
     """
 
     discrete = True
@@ -34,18 +39,15 @@ class CountEstimate(Density):
 
     def __init__(self, smooth: KernelEstimate) -> None:
         self.smooth, self.columns, self.rtol = smooth, smooth.columns, smooth.rtol
-        width = smooth.bandwidth
-        offsets = np.arange(-math.ceil(10 * width), math.ceil(10 * width) + 1) / width
-        self.log_total = math.log(np.exp(-(offsets**2) / 2).sum() / width / math.sqrt(2 * math.pi))
+        widths = smooth.bandwidth * (np.ones(1) if smooth.factors is None else smooth.factors)
+        masses = None if smooth.factors is None else smooth._row_masses()
+        self.log_total = math.log(np.average(_sums_over_whole_numbers(widths), weights=masses))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.smooth,)
 
     def __repr__(self) -> str:
         return f"CountEstimate(bandwidth={self.smooth.bandwidth:.5g})"
-
-    def loo_logpdf(self) -> Floats:
-        return self.smooth.loo_logpdf() - self.log_total
 
     @cached_property
     def _listed(self) -> Categorical:
@@ -58,9 +60,6 @@ class CountEstimate(Density):
 
     def _logpdf(self, queries: Floats) -> Floats:
         return self.smooth._logpdf(queries) - self.log_total
-
-    def _row_masses(self) -> Floats | None:
-        return self.smooth._row_masses()
 
     def _sample(self, n: int, rng: np.random.Generator) -> Any:
         return self._listed.sample(n, rng)[:, None]
@@ -93,3 +92,25 @@ class CountEstimate(Density):
 
     def _entropy(self) -> Any:
         return self._listed.entropy()
+
+
+def fit_counts(table: Table, width: float, bounds: Any) -> CountEstimate:
+    """A value seen many times needs less help from its neighbours, so its kernel narrows.
+
+    With enough rows the probabilities are then the shares, while the tails stay smooth.
+    """
+    table = distinct(table)
+    factors, weights = None, table.weights
+    if width < _WIDEST_NARROWED and table.repeats.max() > _ROWS_AT_FULL_WIDTH:
+        factors = ((_ROWS_AT_FULL_WIDTH / table.repeats) ** 0.25).clip(
+            min(_NARROWEST / width, 1), 1
+        )
+        weights = table.masses / table.repeats / _sums_over_whole_numbers(width * factors)
+    masses = {"weights": weights, "counts": table.counts}
+    return CountEstimate(kde(table.numbers(), width, bounds=bounds, adaptive=factors, **masses))  # type: ignore[arg-type]
+
+
+def _sums_over_whole_numbers(widths: Floats) -> Floats:
+    """Of normal densities centred on one. From a width of 1.5 the sum is 1 to rounding."""
+    heights = np.exp(-np.square(np.arange(-14, 15) / widths[:, None]) / 2)
+    return np.where(widths < 1.5, heights.sum(axis=1) / (widths * math.sqrt(2 * math.pi)), 1.0)

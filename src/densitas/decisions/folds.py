@@ -10,6 +10,10 @@ from densitas.decisions.table import Table
 _SEED = 20_060_825
 
 
+def _whole(counts: Floats) -> Integers:
+    return np.minimum(counts, 2.0**53).astype(np.int64)
+
+
 def shuffled(rows: int) -> Integers:
     return np.random.default_rng(_SEED).permutation(rows)
 
@@ -21,7 +25,7 @@ def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
     would make the folds more alike than fresh rows are, and reward overfitting.
     """
     home, rng = shuffled(len(counts)) % folds, np.random.default_rng(_SEED + 1)
-    loose = np.zeros(len(counts), np.int64) if together else (counts - 1).astype(np.int64)
+    loose = np.zeros(len(counts), np.int64) if together else _whole(counts - 1)
     fixed = counts - loose
     for fold in range(folds):
         drawn = rng.binomial(loose, 1 / (folds - fold))
@@ -31,9 +35,7 @@ def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
 
 def duplication(counts: Floats) -> int:
     """How many times the whole table was copied: a divisor of every count is not chance."""
-    return (
-        int(np.gcd.reduce(np.minimum(counts, 2.0**53).astype(np.int64))) if len(counts) > 1 else 1
-    )
+    return int(np.gcd.reduce(_whole(counts))) if len(counts) > 1 else 1
 
 
 def thinned(table: Table, most: int) -> Table:
@@ -43,5 +45,5 @@ def thinned(table: Table, most: int) -> Table:
     unit = duplication(table.repeats)
     copies = table.repeats / unit
     chance = most / np.minimum(copies, table.rows / most).sum()
-    drawn = np.random.default_rng(_SEED + 2).binomial(copies.astype(np.int64), chance)
-    return table.with_counts(drawn * float(unit))
+    drawn = np.random.default_rng(_SEED + 2).binomial(_whole(copies), chance)
+    return table.with_counts(drawn.astype(np.float64) * unit)

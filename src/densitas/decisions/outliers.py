@@ -5,6 +5,7 @@ copy of it. To calibrate, each fitted row plays a fresh query: it is left out, a
 remains, the same rule takes that out too.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from densitas.core.density import Density
 from densitas.decisions.columns import Factor, Product
 from densitas.decisions.folds import duplication, shuffled
 from densitas.decisions.outlier_default import default_recipe
-from densitas.decisions.product import ProductDensity, score, score_present
+from densitas.decisions.product import ProductDensity
 from densitas.decisions.recipes import Recipe, recipe_for
+from densitas.decisions.scoring import score, score_present
 from densitas.decisions.table import Table, distinct, equal_rows
 from densitas.families.labels import Labels
 
 _FOLDS = 10
+_MANY_VALUES = 100
 
 
 class Detector(NamedTuple):
@@ -35,6 +38,9 @@ class Detector(NamedTuple):
 def fit_detector(table: Table, method: Any, rate: float) -> Detector:
     if table.repeats.sum() < 2:
         raise ValueError("X has 1 sample, and leaving a row out needs at least two.")
+    if table.weights is not None and _is_scattered(table):
+        # Such weights are no repeats, and leaving only a part of a row out would flatter it.
+        table = table._replace(weights=table.masses / table.masses.max(), counts=None)
     table = distinct(table)
     if method is None:
         table, recipe = default_recipe(table, rate)
@@ -55,8 +61,14 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
     once, twice = (logs + _filled(table, fills) for logs in (once, twice))
     order = np.argsort(twice)
     below = np.append(0.0, np.cumsum(table.masses[order]))
-    below *= table.repeats.sum() / unit / below[-1]
+    below *= table.size / unit / below[-1]
     return Detector(density, table.values, table.levels, once, fills, twice[order], below)
+
+
+def _is_scattered(table: Table) -> bool:
+    """Whether the rows are too thinly spread over their columns' values to meet by chance."""
+    values = [len(np.unique(column)) for column in table.values.T]
+    return max(values) > _MANY_VALUES or math.prod(values) > _MANY_VALUES * table.rows
 
 
 def _without_copies(

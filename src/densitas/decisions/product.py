@@ -13,7 +13,8 @@ from densitas.core.density import Density
 from densitas.core.partitioned import is_partitioned
 from densitas.core.rows import Columns
 from densitas.decisions.reading import read_table, refuse_infinity
-from densitas.decisions.table import Table, equal_rows
+from densitas.decisions.scoring import score_present
+from densitas.decisions.table import Table
 from densitas.families.categorical import Categorical
 
 _MOST_MODES = 1000
@@ -44,6 +45,8 @@ class ProductDensity(Density):
     >>> product.pdf([[0, "tea"], [None, "tea"]]).round(4).tolist()
     [0.1015, 0.75]
     """
+
+    _reads_tables = True
 
     def __init__(
         self, parts: Sequence[tuple[Sequence[int], Density]], columns: Sequence[str] | None = None
@@ -116,7 +119,28 @@ class ProductDensity(Density):
 
         return self._over([at for at in range(self.dimension) if at not in values], narrow)
 
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the density on a Matplotlib Axes, a new one by default, and return it."""
+        if self.dimension == 1:
+            return self[0].plot(ax, **options)
+        self._require_numbers("be drawn")
+        return super().plot(ax, **options)
+
+    def _require_numbers(self, action: str) -> None:
+        for group, (_, density) in zip(self.groups, self.parts, strict=True):
+            seen = _of_seen_labels(density)
+            if isinstance(seen, Categorical) and seen.labels.dtype == object:
+                advice = f"column {group!r} holds labels. Take the marginal of the others"
+                raise self._unanswerable(action, advice)
+
     def _read(self, Q: Data) -> Table:
+        if (
+            hasattr(Q, "keys")
+            and self.dimension > 1
+            and len(Q)
+            and all(map(_is_cell, dict(Q).values()))
+        ):
+            Q = {key: [value] for key, value in dict(Q).items()}  # One row, by name.
         is_flat = type(Q) in (list, np.ndarray, tuple) and len(Q) > 0 and np.ndim(Q[0]) == 0
         if np.isscalar(Q) or (is_flat and self.dimension > 1):
             Q = [Q]
@@ -211,15 +235,18 @@ class ProductDensity(Density):
     def _regions(self, probabilities: list[float]) -> list[Any]:
         if len(self.parts) == 1 and self.parts[0].positions == tuple(range(self.dimension)):
             return self.parts[0].density._regions(probabilities)
-        self._extent()  # A region lies among numbers.
+        self._require_numbers("give a region")
         return super()._regions(probabilities)
 
     def _extent(self) -> Floats:
+        self._require_numbers("choose a grid")
         return self._by_column(lambda part: part._extent())
 
     def _support(self) -> Floats:
         unbounded = np.array([[-np.inf, np.inf]])
-        return self._by_column(lambda part: unbounded if reads_labels(part) else part._support())
+        return self._by_column(
+            lambda part: unbounded if isinstance(part, Categorical) else part._support()
+        )
 
     def _resolution(self) -> Floats:
         return self._by_column(lambda part: part._resolution())
@@ -234,8 +261,8 @@ class ProductDensity(Density):
         return all(part.density._has_volume() for part in self.parts)
 
 
-def reads_labels(density: Density) -> bool:
-    return isinstance(density, Categorical)
+def _is_cell(value: object) -> bool:
+    return isinstance(value, str) or not hasattr(value, "__len__")
 
 
 def _of_seen_labels(density: Density) -> Density:
@@ -243,27 +270,3 @@ def _of_seen_labels(density: Density) -> Density:
     if not isinstance(density, Categorical) or density.labels[-1] is not None:
         return density
     return Categorical(density.p[:-1] / density.p[:-1].sum(), density.labels[:-1].tolist())
-
-
-def score(density: Density, table: Table) -> Floats:
-    """The log density at rows that have the density's own columns."""
-    if isinstance(density, ProductDensity):
-        return density.logpdf(table)
-    if not reads_labels(density):
-        return np.ravel(density.logpdf(table.numbers()))
-    levels, codes = table.levels[0], table.values[:, 0]
-    if levels is None or np.isnan(codes).any():
-        return density.logpdf(table.cells())
-    return density.logpdf(levels)[codes.astype(np.int64)]
-
-
-def score_present(density: Density, table: Table) -> Floats:
-    """The same, from the marginal density of the values that each row has."""
-    missing = np.isnan(table.values)
-    if table.rows and not missing.any():
-        return score(density, table)
-    logs, patterns = np.zeros(table.rows), equal_rows(missing.astype(np.float64))
-    for rows in np.split(patterns.members, patterns.starts[1:])[:-1]:
-        if present := np.flatnonzero(~missing[rows[0]]).tolist():
-            logs[rows] = score(density.marginal(present), table.take(rows).select(present))
-    return logs

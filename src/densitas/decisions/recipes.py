@@ -67,8 +67,7 @@ class Given(Recipe):
         if self.takes_labels and table.dimension > 1:
             raise ValueError("A Categorical describes one column. Use IndependentDensity.")
         rows = table.cells() if self.takes_labels else table.numbers()
-        counts = None if (table.repeats == 1).all() else table.counts
-        return self.function(rows, weights=table.weights, counts=counts)
+        return self.function(rows, weights=table.weights, counts=table.counts_if_any)
 
 
 class ForeignDensity(Density):

@@ -7,7 +7,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density, UnanswerableError
 from densitas.core.tally import Tally, tally
-from densitas.decisions.product import score
+from densitas.decisions.scoring import score
 from densitas.decisions.table import Table
 
 # A difference of two tails that is a smaller share of them than this has lost its digits.

@@ -41,10 +41,24 @@ class Table(NamedTuple):
     def masses(self) -> Floats:
         return self.repeats if self.weights is None else self.repeats * self.weights
 
+    @property
+    def size(self) -> float:
+        """The number of rows, counts included; with weights, Kish's effective number."""
+        masses = self.masses
+        if self.weights is None or not self.rows:
+            return float(masses.sum())
+        return float(masses.sum() ** 2 / (masses * self.weights).sum())
+
+    @property
+    def counts_if_any(self) -> Floats | None:
+        """None if they are all 1, which lets a fit take its faster path."""
+        return None if self.counts is None or (self.counts == 1).all() else self.counts
+
     def take(self, rows: Any) -> "Table":
         """Some rows, by position or by mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         weights, counts = (None if each is None else each[rows] for each in self[4:])
-        return self._replace(values=self.values[rows], weights=weights, counts=counts)
+        return self._replace(values=self.values.take(rows, axis=0), weights=weights, counts=counts)
 
     def with_counts(self, counts: Floats) -> "Table":
         """Each row that many times, and not at all for 0."""
@@ -86,7 +100,7 @@ class Table(NamedTuple):
         return Rows(values, self.columns)
 
     def sample(self) -> Sample:
-        return read_sample(self.numbers(), self.weights, self.counts)
+        return read_sample(self.numbers(), self.weights, self.counts_if_any)
 
     def recoded(self, levels: tuple[Labels | None, ...]) -> Floats:
         """The values in terms of another table's levels. A label that it lacks is −1."""
@@ -110,7 +124,9 @@ def distinct(table: Table) -> Table:
     groups = equal_rows(table.values)
     counts = np.bincount(groups.labels, table.repeats).astype(np.float64)
     weights = None if table.weights is None else np.bincount(groups.labels, table.masses) / counts
-    merged = table._replace(values=table.values[groups.firsts], weights=weights, counts=counts)
+    merged = table._replace(
+        values=table.values.take(groups.firsts, axis=0), weights=weights, counts=counts
+    )
     if merged.rows > _MOST_ROWS_SORTED:
         return merged
     # Numbers decide first, since the order of labels depends on their names.

@@ -87,8 +87,8 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
         table = check_mixed_table(self, X, reset=True)
         classes, codes = read_classes(column_or_1d(read_targets(y), warn=True), table.rows)
         table, kept = count_rows(table, sample_weight, takes_missing_values(self.density))
-        present, codes = np.unique(codes[kept], return_inverse=True)
-        classes = classes[present]
+        present = np.bincount(codes[kept], minlength=len(classes)) > 0
+        classes, codes = classes[present], (np.cumsum(present) - 1)[codes[kept]]
         loss = None if self.loss is None else read_loss(self.loss, classes)
         self._least_confidence(classes)
         model = fit_model(table, codes, classes, self.density, self.priors)

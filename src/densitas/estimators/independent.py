@@ -61,6 +61,8 @@ class IndependentDensity(DensityEstimator):
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density of the values that each row of `X` has."""
+        if is_partitioned(X):
+            return on_partitions().score_samples(self, X)
         check_is_fitted(self, "density_")
         return self.density_.logpdf(check_mixed_table(self, X, reset=False), progress=progress)
 

@@ -68,7 +68,8 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
         table, _ = count_rows(table, sample_weight, takes_missing_values(self.density))
         with reporting(progress, table.rows):
             detector = fit_detector(table, self.density, rate)
-        vars(self).update({f"{name}_": value for name, value in detector._asdict().items()})
+        for name, value in detector._asdict().items():
+            setattr(self, f"{name}_", value)
         self.offset_ = threshold(detector, rate)
         self.least_pvalue_ = float(1 / (detector.below[-1] + 1))
         if self.least_pvalue_ > rate:
