@@ -99,8 +99,12 @@ def test_bad_masses_and_empty_tables(fit):
         fit(array(X), weights=np.where(WEIGHTS == 150, -1, 1))
     with pytest.raises(ValueError, match=r"weights has a missing value \(NaN\) in row 150"):
         fit(array(X), weights=np.where(WEIGHTS == 150, np.nan, 1), counts=WEIGHTS < 100)
+    with pytest.raises(ValueError, match=r"weights has a missing value \(NaN\) in row 150"):
+        fit(array(X), weights=np.ma.masked_equal(WEIGHTS, 150))
     with pytest.raises(ValueError, match="a weight or a count of zero"):
         fit(array(X), weights=0 * WEIGHTS)
+    with pytest.raises(ValueError, match="one number for each row"):
+        fit(array(X), weights=2.0)
     with pytest.raises(ValueError, match="is empty"):
         fit(array(X)[:0])
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import densitas as ds
-from densitas.distributed import summary, survey
+from densitas.distributed import kernels, summary, survey
 from tests.distributed.tables import array, frame, masses, normal
 from tests.kernels import naive
 
@@ -65,6 +65,15 @@ def test_every_answer_is_as_in_memory(rows, options):
         assert mine.averaged == theirs.averaged
 
 
+def test_partitions_that_lie_apart(monkeypatch):
+    monkeypatch.setattr(kernels, "_MOST_KNOTS_UNTHINNED", 10)
+    x = np.append(np.linspace(0, 5, 399), 1e6)
+    found, expected = ds.kde(da.from_array(x, chunks=50), 0.05), ds.kde(x, 0.05)
+    np.testing.assert_allclose(found.sf([2, 1e3, 1e6]), expected.sf([2, 1e3, 1e6]), rtol=1e-5)
+    grid = found.grid(200, limits=(-1, 6))
+    np.testing.assert_allclose(grid.pdf, expected.pdf(grid.axes[0]), rtol=1e-3, atol=1e-300)
+
+
 def test_draws_follow_the_partitions_masses_in_any_stretch():
     x = np.sort(X[:, 0])
     density, expected = (ds.kde(rows, 0.2, weights=WEIGHTS) for rows in (array(x), x))
@@ -106,6 +115,13 @@ def test_a_rule_on_a_subsample_is_close_to_the_whole_tables(rule, monkeypatch):
     assert "from 5," in density.rule or "from 4," in density.rule
 
 
+def test_the_default_in_several_columns_is_told_the_whole_size(monkeypatch):
+    monkeypatch.setattr(survey, "MOST_ROWS", 20_000)
+    rows = normal(400_000, 2)
+    found, expected = (np.sqrt(np.diag(ds.kde(each).bandwidth)) for each in (array(rows), rows))
+    np.testing.assert_allclose(found, expected, rtol=0.3)
+
+
 def test_a_subsample_misses_no_heavy_row_rounding_or_bound(monkeypatch):
     monkeypatch.setattr(survey, "MOST_ROWS", 2000)
     x = np.random.default_rng(1).normal(size=50_000)
@@ -125,8 +141,9 @@ def test_a_subsample_misses_no_heavy_row_rounding_or_bound(monkeypatch):
         (np.vstack([X, [[-900, 4000]]]), [0.2, 0.5], {}, 1e-2),
         (normal(60, 3), 1.0, {}, 1e-2),
         (np.abs(X), 0.4, {"bounds": {0: (0, 9)}, "period": {1: 1.5}}, 1e-4),
+        (X, MATRIX, {"period": {0: 2}}, 1e-3),
     ],
-    ids=["outlier", "offset", "matrix", "sparse", "three columns", "folded"],
+    ids=["outlier", "offset", "matrix", "sparse", "three columns", "folded", "tilted period"],
 )
 def test_a_summary_keeps_its_stated_error(rows, bandwidth, options, rtol):
     small = ds.kde(array(rows), bandwidth, **options).summary(rtol)

@@ -14,7 +14,7 @@ from densitas.distributed.partitions import Part, Partitions
 from densitas.distributed.pieces import Piece, Pieces, has_changed
 from densitas.distributed.survey import Measures, Survey
 from densitas.kernels.bandwidth import RULES
-from densitas.kernels.domain import REFLECT, UNDECIDED, Domain, read_domain, to_working
+from densitas.kernels.domain import FREE, REFLECT, UNDECIDED, Domain, read_domain, to_working
 from densitas.kernels.estimate import KernelEstimate
 from densitas.kernels.fit import choose_smoothing
 from densitas.kernels.scale import Bandwidth, read_bandwidth
@@ -50,8 +50,11 @@ def kde(
     corners = survey.corners()
     domain = _read_domain(table, corners, sides)
     sample = survey.subsample() if is_rule else corners
+    is_drawn = is_rule and sample.rows < survey.rows
+    if is_drawn and _thins_for_itself(bandwidth, sample, domain):
+        sample = sample._replace(size=survey.size)
     rows, chosen, domain, rule = choose_smoothing(sample, domain, bandwidth, kernel)
-    if is_rule and sample.rows < survey.rows:
+    if is_drawn:
         chosen = _narrowed(chosen, rows, survey.size, kernel, bandwidth)
         rule = f"{rule}, from {sample.rows:,} rows"
     frame = KernelEstimate(
@@ -84,10 +87,17 @@ def _check_domain(sides: tuple[Data, Data, Data], part: Part) -> None:
     read_domain(read_sample(part.rows, **part.options), *sides)
 
 
+def _thins_for_itself(rule: str, sample: Sample, domain: Domain) -> bool:
+    """Whether the rule reads only some rows in memory too, and so need only be told the size."""
+    is_table = int(np.count_nonzero(sample.high > sample.low)) > 1
+    is_free = all(side.kind == FREE for side in domain)
+    return is_free and (rule in ("loo", "plugin") or (rule == "auto" and is_table))
+
+
 def _narrowed(chosen: Bandwidth, rows: Sample, size: float, kernel: Kernel, rule: str) -> Bandwidth:
     """A subsample's bandwidth carried to the whole table's size, at the rate n^(−1/(D + 4)).
 
-    A rule that was simply told that size would take the subsample's noise for detail.
+    Simply told that size, a rule that reads every row would take the subsample's noise for detail.
     """
     floors = _FINEST * np.maximum(-rows.low, rows.high)
     if rule not in _RULES_OF_THUMB:

@@ -5,7 +5,6 @@ import operator
 from functools import partial
 from typing import Any
 
-import dask
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats
@@ -13,9 +12,10 @@ from densitas._compute.progress import Progress
 from densitas.core.density import Density
 from densitas.core.grid import Grid, grid_points
 from densitas.core.partitioned import is_partitioned
-from densitas.distributed.graphs import call, share
+from densitas.distributed.graphs import calls, compute, run, share
+from densitas.distributed.layout import as_array
 from densitas.distributed.pieces import Piece, Pieces
-from densitas.distributed.queries import as_array, read_lazily
+from densitas.distributed.queries import read_lazily
 from densitas.distributed.spread import Spread
 from densitas.distributed.summary import summarise
 from densitas.kernels.estimate import KernelEstimate
@@ -89,6 +89,9 @@ class PartitionedEstimate(Density):
     def loo_logpdf(self) -> Floats:
         raise self._unanswerable("leave a row out", "its rows are partitioned. Hold some rows out")
 
+    def band(self, *_: Any, **__: Any) -> Any:
+        raise self._unanswerable("give a band", "its rows are partitioned. Fit a sample of them")
+
     def save(self, path: Any) -> None:
         raise self._unanswerable("be saved", "its rows are partitioned. Save its summary()")
 
@@ -107,7 +110,7 @@ class PartitionedEstimate(Density):
             rng.integers(2**63, size=len(self._shares)),
         )
         draw, each = share(_draw), zip(self._pieces.each, numbers, seeds, strict=True)
-        draws = dask.compute(*(call(draw, *task) for task in each if task[1]))
+        draws = compute(calls(run, ((draw, *task) for task in each if task[1])))
         return rng.permutation(np.concatenate([np.empty((0, self.dimension)), *draws]))
 
     def _support(self) -> Floats:

@@ -2,17 +2,19 @@
 
 import math
 import sys
+import uuid
 from itertools import accumulate, pairwise
 from numbers import Number
 from typing import Any, NamedTuple
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
 
 from densitas._compute.arrays import Data
 from densitas.core.partitioned import is_partitioned
-from densitas.distributed.graphs import Lazy
+from densitas.distributed.graphs import Lazy, as_list, calls, compute
 
 
 class Layout(NamedTuple):
@@ -53,7 +55,7 @@ def lay_out(data: Data, name: str, beside: dict[str, Data]) -> Layout:
     if beside and all(_is_frame(each) and _is_cut_like(each, data) for each in together):
         # In one expression the columns share their source, and so the order that a shuffle gave.
         joined = data.map_partitions(
-            _as_list, *beside.values(), meta=(None, object), enforce_metadata=False
+            as_list, *beside.values(), meta=(None, object), enforce_metadata=False
         )
         return Layout(joined.to_delayed(), None, list(beside))
     columns = [_split(data)]
@@ -65,12 +67,27 @@ def lay_out(data: Data, name: str, beside: dict[str, Data]) -> Layout:
                 continue
         lengths = lengths or _count_rows(columns[0])
         columns.append(_cut(values, option, lengths))
-    partitions = [dask.delayed(_as_list)(*parts) for parts in zip(*columns, strict=True)]
-    return Layout(partitions, lengths, list(beside))
+    return Layout(calls(as_list, zip(*columns, strict=True)), lengths, list(beside))
 
 
-def _as_list(*parts: Any) -> list[Any]:
-    return list(parts)
+def as_array(
+    parts: list[Lazy], lengths: list[int] | None, dtype: Any = float, shape: tuple[int, ...] = ()
+) -> Any:
+    """The partitions as one array, in which each row has this `shape`. None is an empty one."""
+    empty, name = np.empty((0, *shape), dtype), f"densitas-array-{uuid.uuid4().hex}"
+    keys = [(name, number, *[0] * len(shape)) for number in range(len(parts))]
+    layer = {
+        key: Task(key, _as_block, TaskRef(part.key), empty)
+        for key, part in zip(keys, parts, strict=True)
+    }
+    graph = HighLevelGraph.from_collections(name, layer, parts)
+    return da.Array(
+        graph, name, (tuple(lengths or [math.nan] * len(parts)), *zip(shape)), meta=empty
+    )
+
+
+def _as_block(part: Any, empty: Any) -> Any:
+    return empty if part is None else np.asanyarray(part, empty.dtype).reshape(-1, *empty.shape[1:])
 
 
 def _is_frame(data: Data) -> bool:
@@ -97,10 +114,10 @@ def _split(data: Data) -> list[Lazy]:
 
 
 def _count_rows(parts: list[Lazy]) -> list[int]:
-    return list(dask.compute(*map(dask.delayed(len), parts)))
+    return compute(calls(len, zip(parts)))
 
 
-def _cut(values: Data, name: str, lengths: list[int]) -> list[Lazy]:
+def _cut(values: Data, name: str, lengths: list[int]) -> list[Any]:
     """`values` in partitions of these lengths."""
     if is_partitioned(values):
         parts = _split(values)
@@ -114,12 +131,8 @@ def _cut(values: Data, name: str, lengths: list[int]) -> list[Lazy]:
     if parts and sizes == lengths:
         return parts
     if not parts:
-        values = values.copy() if isinstance(values, list) else np.array(values)
+        values = list(values) if isinstance(values, list | tuple) else np.array(values, subok=True)
         spans = pairwise(accumulate(lengths, initial=0))
-        return [dask.delayed(values[start:stop], traverse=False) for start, stop in spans]
+        return [values[start:stop] for start, stop in spans]
     empty = np.asarray(no_rows(values, name))
-    blocks = [
-        da.from_delayed(dask.delayed(np.asarray)(part), (size, *empty.shape[1:]), empty.dtype)
-        for part, size in zip(parts, sizes, strict=True)
-    ]
-    return _split(da.concatenate(blocks).rechunk({0: tuple(lengths)}))
+    return _split(as_array(parts, sizes, empty.dtype, empty.shape[1:]).rechunk({0: tuple(lengths)}))

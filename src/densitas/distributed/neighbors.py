@@ -7,7 +7,6 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-import dask
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
@@ -17,10 +16,11 @@ from densitas.core.density import UnanswerableError
 from densitas.core.partitioned import is_partitioned
 from densitas.core.rows import read_numbers, read_queries, read_rows
 from densitas.distributed import nearest
-from densitas.distributed.graphs import Lazy, share
+from densitas.distributed.graphs import Lazy, calls, share
+from densitas.distributed.layout import as_array
 from densitas.distributed.partitions import Part, Partitions
 from densitas.distributed.pieces import Piece, Pieces, has_changed
-from densitas.distributed.queries import as_array, read_lazily
+from densitas.distributed.queries import read_lazily
 from densitas.distributed.spread import Spread
 from densitas.distributed.survey import Survey
 from densitas.neighbors.index import NeighborIndex
@@ -94,11 +94,9 @@ class PartitionedIndex(NeighborIndex):
             return nearest.finish(self._pieces.ask(question, merge, queries), None)
         found, lengths = self._ask_lazily(Q, question, merge)
         starts = self._starts if own else [None] * len(found)
-        pairs = list(map(dask.delayed(nearest.finish), found, starts))
-        return (
-            as_array([pair[0] for pair in pairs], lengths, float, (k,)),
-            as_array([pair[1] for pair in pairs], lengths, np.int64, (k,)),
-        )
+        pairs = calls(nearest.finish, zip(found, starts, strict=True))
+        distances, rows = (calls(operator.getitem, ((pair, n) for pair in pairs)) for n in (0, 1))
+        return as_array(distances, lengths, float, (k,)), as_array(rows, lengths, np.int64, (k,))
 
     def count_within(self, Q: Data, r: Data, *, progress: Progress = None) -> Any:
         radii = read_numbers(r, "r").values

@@ -1,18 +1,18 @@
 """Running one task on every partition of a table, with errors that name the table's own rows."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import dask
 import numpy as np
 
 from densitas._compute.arrays import Data
 from densitas.core.masses import read_amounts
-from densitas.core.rows import Columns, read_numbers, read_rows
-from densitas.distributed.graphs import Lazy, Merge, call, fold, share
+from densitas.core.rows import Columns, read_numbers
+from densitas.distributed.graphs import Lazy, Merge, calls, compute, fold, run, share
 from densitas.distributed.layout import lay_out, no_rows, varies_by_row
 
 # How the library's errors name a row. Quoted text is the user's, and is passed over.
@@ -36,6 +36,9 @@ class Partitions:
 
     def __init__(self, data: Data, name: str = "X", **options: Data) -> None:
         beside = {option: value for option, value in options.items() if varies_by_row(value)}
+        for option in {"weights", "counts"} - beside.keys():
+            if options.get(option) is not None:
+                raise ValueError(f"{option} must have one number for each row, not one for all.")
         self.name, self._empty = name, no_rows(data, name)
         self._parts, self.lengths, names = lay_out(data, name, beside)
         self._reader = _Reader(names, {k: v for k, v in options.items() if k not in beside})
@@ -51,13 +54,13 @@ class Partitions:
                 f"{self.name} must be a table with one point in each row, but each of its rows "
                 f"has shape {values.shape[1:]}."
             )
-        return read_rows(np.zeros((1, *values.shape[1:]))).values.shape[1], columns
+        return math.prod(values.shape[1:]), columns
 
     def map(self, task: Task) -> list[Lazy]:
         """Each partition's result. It is None, and the task is not run, where no row has mass."""
         shared = share(partial(self._reader.run, task))
-        starts = accumulate(self.lengths, initial=0) if self.lengths else [None] * len(self)
-        return [call(shared, *each) for each in zip(self._parts, range(len(self)), starts)]  # noqa: B905
+        starts = [*accumulate(self.lengths, initial=0)] if self.lengths else [None] * len(self)
+        return calls(run, ((shared, part, n, starts[n]) for n, part in enumerate(self._parts)))
 
     def gather(self, task: Task) -> list[Any]:
         """Each partition's result, now. They must be small."""
@@ -74,14 +77,14 @@ class Partitions:
 
     def _compute(self, task: Task, results: list[Lazy]) -> list[Any]:
         try:
-            return list(dask.compute(*results))
+            return compute(results)
         except (TypeError, ValueError) as error:
             if (failure := getattr(error, "failure", None)) is None:
                 raise
         # Partitions run in any order, so an earlier one may hold an earlier bad row.
         trial, start = share(partial(self._reader.attempt, task)), 0
-        earlier = [call(trial, self._parts[number], number) for number in range(failure.number)]
-        for rows, found in dask.compute(*earlier):
+        earlier = calls(run, ((trial, self._parts[n], n) for n in range(failure.number)))
+        for rows, found in compute(earlier):
             if found is not None:
                 failure = found
                 break

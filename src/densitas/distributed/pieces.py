@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import dask
 
-from densitas.distributed.graphs import Lazy, Merge, call, fold, share
+from densitas.distributed.graphs import Lazy, Merge, calls, fold, run, share
 
 
 class Piece:
@@ -30,11 +30,11 @@ class Pieces(NamedTuple):
         return self.ask_lazily(share(partial(_with_last, question, arguments)), merge).compute()
 
     def ask_lazily(self, question: Lazy, merge: Merge, *arguments: Any) -> Lazy:
-        return fold([call(question, piece, *arguments) for piece in self.each], merge)
+        return fold(calls(run, ((question, piece, *arguments) for piece in self.each)), merge)
 
     def map(self, change: Callable[[Piece], Piece]) -> "Pieces":
         shared = share(change)
-        return Pieces([call(shared, piece) for piece in self.each])
+        return Pieces(calls(run, ((shared, piece) for piece in self.each)))
 
     def persist(self) -> "Pieces":
         return Pieces(list(dask.persist(*self.each)))

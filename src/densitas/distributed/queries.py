@@ -1,19 +1,17 @@
-"""Answers for each row of a Dask collection, as lazy arrays with the same partitions."""
+"""Answers for each row of a Dask collection, as lazy arrays with the same partitions.
 
-import math
+A frame gets an array too. Dask assigns an array to a frame by position, but may reorder a series.
+"""
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any
-
-import dask
-import dask.array as da
-import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas.core.density import Density
 from densitas.core.rows import Columns, read_queries
 from densitas.distributed.graphs import Lazy
-from densitas.distributed.layout import no_rows
+from densitas.distributed.layout import as_array, no_rows
 from densitas.distributed.partitions import Part, Partitions
 from densitas.families.distribution import Distribution
 
@@ -45,19 +43,6 @@ def read_lazily(Q: Data, dimension: int, columns: Columns) -> tuple[list[Lazy], 
     return table.map(partial(_read, dimension, columns)), table.lengths
 
 
-def as_array(
-    answers: list[Lazy], lengths: list[int] | None, dtype: Any = float, shape: tuple[int, ...] = ()
-) -> Any:
-    """An array, even for a frame: Dask assigns an array by position, but may reorder a series."""
-    empty, block = np.empty((0, *shape), dtype), dask.delayed(_as_block)
-    sizes: Any = lengths or [math.nan] * len(answers)
-    blocks = [
-        da.from_delayed(block(answer, empty), (length, *shape), meta=empty)
-        for answer, length in zip(answers, sizes, strict=True)
-    ]
-    return da.concatenate(blocks, allow_unknown_chunksizes=True)
-
-
 def _no_queries(Q: Data, dimension: int) -> Data:
     empty = no_rows(Q, "Q")
     if empty.ndim == 1 and dimension > 1:
@@ -74,9 +59,3 @@ def _answer(method: Callable[[Data], Any], part: Part) -> Any:
 
 def _read(dimension: int, columns: Columns, part: Part) -> Floats:
     return read_queries(part.rows, dimension, columns)[0]
-
-
-def _as_block(answer: Any, empty: Any) -> Any:
-    if answer is None:
-        return empty
-    return np.asarray(answer, empty.dtype).reshape(-1, *empty.shape[1:])
