@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas.bayes.batches import read_batch
 from densitas.bayes.empirical import best_prior
 from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.pairs.table import pair_for
@@ -18,7 +19,6 @@ from densitas.families.categorical import Categorical
 from densitas.families.distribution import quietly
 from densitas.families.family import Family, as_family
 from densitas.families.labels import Labels, locate, position_of
-from densitas.families.observations import read_observations, summarise
 from densitas.families.statistics import Statistics
 
 
@@ -124,16 +124,9 @@ class Conjugate(Savable):
         options = {"counts": counts, "trials": trials, "exposure": exposure, "by": by}
         if is_partitioned(x):
             return on_partitions().update(old, x, options)
-        if isinstance(x, Statistics):
-            if any(option is not None for option in options.values()):
-                raise TypeError("Statistics hold their counts and groups already. Pass them alone.")
-            batch = self._own(x)._as_counts()
-        elif hasattr(x, "__len__") and not isinstance(x, str) and len(x) == 0:
+        wanted = None if self.statistics is None else self.statistics.columns
+        if (batch := read_batch(self.family, x, options, wanted)) is None:
             return old
-        else:
-            wanted = None if self.statistics is None else self.statistics.columns
-            found = read_observations(self.family, x, wanted=wanted, **options)
-            batch = summarise(self.family._for_summary(trials), found, evidence=True)
         batch = self._pair.adopt(self.prior, batch)
         if old.statistics is None:
             return self._with(batch)
@@ -141,15 +134,6 @@ class Conjugate(Savable):
         if np.ndim(forgotten) and len(forgotten) < len(total.groups):  # type: ignore[arg-type]
             forgotten = np.append(forgotten, 0.0)[locate(total.groups, old.groups)]  # type: ignore[arg-type]
         return self._with(total, forgotten)
-
-    def _own(self, statistics: Statistics) -> Statistics:
-        if statistics.labels is not None and statistics.family.kind is self.family.kind:
-            return statistics
-        if self.family._missing:
-            return self.family._own(statistics)
-        if statistics.family != self.family:
-            raise ValueError(f"These are statistics of {statistics.family}, not of {self.family}.")
-        return statistics
 
     def _discounted(self, discount: float) -> Self:
         if self.statistics is None:
@@ -203,6 +187,7 @@ class Conjugate(Savable):
             posterior = self._pair.update(posterior, seen.moments)
         posterior = require_proper(posterior, self.family, self.groups)
         labels = self.family.known.get("labels") if seen is None else seen.labels
+        labels = getattr(self.prior, "labels", None) if labels is None else labels
         return posterior if labels is None else posterior._labelled(labels=labels)
 
     @cached_property

@@ -1,6 +1,5 @@
 """Empirical Bayes: the prior under which the groups' data are most probable."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.bayes.pairs.general import General
 from densitas.bayes.pairs.pair import Pair
+from densitas.bayes.slopes import SLOPES
 from densitas.families import matrices as mx
-from densitas.families.dirichlet import Dirichlet
 from densitas.families.domains import POSITIVE_DEFINITE
 from densitas.families.moments import Moments, pool
 from densitas.families.statistics import Statistics
@@ -35,25 +34,22 @@ def best_prior(pair: Pair, statistics: Statistics) -> Any:
         return float(value) if np.isfinite(value) else 1e100
 
     start = min(_starts(pair, moments), key=loss)
-    count, move = _chart(start, moments)
+    chart = _Chart(start, moments)
     floor = loss(start)  # The search then stops on changes in evidence, which have no unit.
 
-    def dirichlet_slope(z: Floats) -> Floats:
-        """By Fisher's identity, which spares two evaluations for each of many categories."""
-        prior = move(z)
-        return prior.alpha * (
-            prior.expectation - pair.update(prior, moments).expectation.mean(axis=0)
-        )
+    def slope(z: Floats) -> Floats:
+        prior = chart.prior(z)
+        return -chart.slope(z, SLOPES[type(start)](prior, pair.update(prior, moments)))
 
     result = minimize(
-        lambda z: loss(move(z)) - floor,
-        np.zeros(count),
-        jac=dirichlet_slope if isinstance(start, Dirichlet) else "3-point",
+        lambda z: loss(chart.prior(z)) - floor,
+        np.zeros(chart.count),
+        jac=slope if type(start) in SLOPES else "3-point",
         method="L-BFGS-B",
-        bounds=[(-_ROOM, _ROOM)] * count,
+        bounds=[(-_ROOM, _ROOM)] * chart.count,
         options={"ftol": 1e-13, "gtol": 1e-8, "maxfun": 10**6, "maxiter": 500},
     )
-    return type(start)(**move(result.x).parameters)
+    return type(start)(**chart.prior(result.x).parameters)
 
 
 def _best_general_prior(pair: General, moments: Moments) -> Any:
@@ -98,28 +94,58 @@ def _starts(pair: Pair, moments: Moments) -> list[Any]:
     return [pair.from_general(pooled, typical * share) for share in (1e-3, 1e-2, 0.1, 1.0)]
 
 
-def _chart(start: Any, moments: Moments) -> tuple[int, Callable[[Floats], Any]]:
-    """Free coordinates without units, which are 0 at `start`: how many, and the prior at each."""
-    values = {
-        name: mx.pack(value) if start._domains[name] is POSITIVE_DEFINITE else value
-        for name, value in start.parameters.items()
-    }
-    ends = np.cumsum([np.size(value) for value in values.values()])
+class _Chart:
+    """Free coordinates z without units, which are 0 at the prior `start`."""
 
-    def moved(name: str, z: Floats) -> Any:
-        value = getattr(start, name)
-        if start._domains[name] is POSITIVE_DEFINITE:
+    def __init__(self, start: Any, moments: Moments) -> None:
+        self.start, self.moments = start, moments
+        self.roots = {
+            name: mx.cholesky(value)
+            for name, value in start.parameters.items()
+            if start._domains[name] is POSITIVE_DEFINITE
+        }
+        sizes = [np.size(mx.pack(v) if k in self.roots else v) for k, v in start.parameters.items()]
+        *self.ends, self.count = np.cumsum(sizes)
+
+    def prior(self, z: Floats) -> Any:
+        values = {name: self._moved(name, own)[0] for name, own in self._split(z)}
+        if "df" in values:  # The mean stays put. Groups of one spread then make no curved ridge.
+            values["scale"] = values["scale"] * (self.start.df / values["df"])
+        return self.start._unchecked(**values)
+
+    def slope(self, z: Floats, slopes: dict[str, Any]) -> Floats:
+        """The slopes along z, from those along the parameters."""
+        parts, prior = [], self.prior(z)
+        if "df" in slopes:
+            slopes = slopes | {
+                "df": slopes["df"] - np.vdot(slopes["scale"], prior.scale) / prior.df,
+                "scale": slopes["scale"] * (self.start.df / prior.df),
+            }
+        for name, own in self._split(z):
+            factor = self._moved(name, own)[1]
+            if name in self.roots:
+                lower = 2 * self.roots[name].T @ slopes[name] @ self.roots[name] @ factor
+                lower[np.diag_indices(len(lower))] *= np.diag(factor) / 2
+                parts.append(mx.pack(lower.T))
+            else:
+                parts.append(np.ravel(slopes[name] * factor))
+        return np.nan_to_num(np.concatenate(parts))
+
+    def _split(self, z: Floats) -> Any:
+        return zip(self.start.parameters, np.split(z, self.ends), strict=True)
+
+    def _moved(self, name: str, z: Floats) -> tuple[Any, Any]:
+        """A parameter, and its derivative or, for a matrix, the triangle that moves its root."""
+        value = getattr(self.start, name)
+        if name in self.roots:
             square = mx.unpack(z)
-            root = mx.cholesky(value) @ (np.tril(square, -1) + np.diag(np.exp(np.diag(square) / 2)))
-            return root @ root.T
+            triangle = np.tril(square, -1) + np.diag(np.exp(np.diag(square) / 2))
+            root = self.roots[name] @ triangle
+            return root @ root.T, triangle
         z = z.reshape(np.shape(value))[()]
         if name == "mu":
-            return value + z * moments.offset_from(value).std(axis=0)
-        least = start.scale.shape[-1] - 1 if name == "df" else 0
-        return least + (value - least) * np.exp(z)
-
-    def move(z: Floats) -> Any:
-        parts = zip(values, np.split(z, ends[:-1]), strict=True)
-        return start._unchecked(**{name: moved(name, part) for name, part in parts})
-
-    return int(ends[-1]), move
+            unit = self.moments.offset_from(value).std(axis=0)
+            return value + z * unit, unit
+        least = self.start.scale.shape[-1] - 1 if name == "df" else 0
+        excess = (value - least) * np.exp(z)
+        return least + excess, excess

@@ -12,7 +12,7 @@ from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import POSITIVE, VECTOR
 from densitas.families.family import Family
-from densitas.families.moments import Moments
+from densitas.families.moments import Moments, merge
 
 _MOST_INTEGRATED = 2
 _LAPLACE_DRAWS = 4096
@@ -64,6 +64,13 @@ class NaturalPrior(Distribution):
 
     def _selected(self, index: Any) -> dict[str, Any]:
         return {"family": self.family, "moments": self.moments.select(index)}
+
+    def _after(self, seen: Moments) -> "NaturalPrior":
+        """The posterior, or a batch of them if the moments are of groups."""
+        pairs = zip(self.moments, seen, strict=True)
+        imagined = Moments(*(np.broadcast_to(own, np.shape(theirs)) for own, theirs in pairs))
+        moments = merge([imagined, seen], self.family._blank._divergence)
+        return self._unchecked(family=self.family, moments=moments)
 
     def _members(self, eta: Floats) -> Any:
         return self.peak._member(**self.peak._from_natural(eta))

@@ -69,10 +69,11 @@ class Binomial(Discrete, CountFamily):
         return self.n
 
     def _at(self, mean: Any, exposure: Any) -> Self:
-        return self._unchecked(n=exposure, p=mean)
+        return self._unchecked(n=exposure, p=np.minimum(mean, 1.0))
 
     def _solve(self, moments: Moments) -> dict[str, Any]:
-        return {"p": moments.mean}
+        # Weighted sums of successes and of trials round differently, but χ past 1 is no member.
+        return {"p": np.where(moments.mean < 1 + 1e-12, np.minimum(moments.mean, 1.0), np.nan)[()]}
 
     def _unit_errors(self) -> dict[str, Any]:
         return {"p": np.sqrt(self.p * (1 - self.p))}

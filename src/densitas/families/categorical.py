@@ -1,6 +1,5 @@
 """One of K labels, of any type."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from densitas.families.labels import (
     encode,
     locate,
     read_distinct,
+    split_labels,
     unite,
 )
 from densitas.families.matrices import lift
@@ -25,10 +25,11 @@ from densitas.families.univariate import Univariate, look_up, tail_table
 
 
 class Categorical(Univariate, ShareFamily):
-    """`labels[k]` with probability `p[k]`. The labels default to 0, 1, …; `p` may be a dict.
+    """`labels[k]` with probability `p[k]`. The labels default to 0, 1, ….
 
-    `cdf` and `ppf` follow the order of `labels`, which `fit` sorts. A label that is not listed has
-    probability 0, unless the last label is None, which stands for every other.
+    `p` may be a dict or a pandas Series by label. `cdf` and `ppf` follow the order of `labels`,
+    which `fit` sorts. A label that is not listed has probability 0, unless the last label is None,
+    which stands for every other.
 
     Examples
     --------
@@ -48,8 +49,8 @@ class Categorical(Univariate, ShareFamily):
     _reads_numbers = False
 
     def __init__(self, p: Data, labels: Data = None) -> None:
-        if isinstance(p, Mapping) and labels is None:
-            p, labels = list(p.values()), list(p)
+        if labels is None:
+            labels, p = split_labels(p)
         super().__init__(p=p)
         count = self.p.shape[-1]
         self.labels = read_distinct(np.arange(count) if labels is None else labels)

@@ -1,6 +1,5 @@
 """K shares that add up to 1."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +9,7 @@ from densitas._compute.saddle import deviance
 from densitas.families.beta import Beta
 from densitas.families.domains import POSITIVE_SHARES, POSITIVE_VECTOR, SHARES, to_shares
 from densitas.families.gamma_powers import draw_log_gammas
-from densitas.families.labels import Labels, read_distinct
+from densitas.families.labels import Labels, split_labels
 from densitas.families.matrices import diagonal_matrix, lift, outer
 from densitas.families.parts import conditional_of_parts, marginal_of_parts
 from densitas.families.simplex import SimplexFamily, sum_of_others
@@ -19,7 +18,8 @@ from densitas.families.simplex import SimplexFamily, sum_of_others
 class Dirichlet(SimplexFamily):
     """p(x) ∝ Π xₖ^(alphaₖ − 1), as a density of the first K − 1 shares. u(x) = ln x, η = alpha − 1.
 
-    As a prior for a `Categorical`, `alpha` may be a dict by label.
+    As a prior, `alpha` may be a dict or a pandas Series, by a `Categorical`'s labels or by a
+    `Multinomial`'s columns.
 
     Examples
     --------
@@ -34,8 +34,9 @@ class Dirichlet(SimplexFamily):
     _space = POSITIVE_SHARES
 
     def __init__(self, alpha: Data) -> None:
-        if isinstance(alpha, Mapping):
-            self.labels, alpha = read_distinct(list(alpha)), list(alpha.values())
+        labels, alpha = split_labels(alpha)
+        if labels is not None:
+            self.labels = labels
         super().__init__(alpha=alpha)
 
     def _selected(self, index: Any) -> dict[str, Any]:

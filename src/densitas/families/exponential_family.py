@@ -129,6 +129,8 @@ class ExponentialFamily(FamilyRules):
             isinstance(self, Univariate)
             and isinstance(other, Univariate)
             and self.discrete == other.discrete
+            and not hasattr(other, "labels")
+            and self._is_angle >= other._is_angle
         ):
 
             def log_ratio(x: Any) -> Any:

@@ -57,8 +57,11 @@ class Family:
     def __reduce__(self) -> Any:
         return Family, (self.kind, self.known)
 
-    def __call__(self, **parameters: Data) -> Any:
-        return self.kind(**self.known, **parameters)
+    def __call__(self, *values: Data, **parameters: Data) -> Any:
+        names = [name for name in self.kind._domains if name not in self.known]
+        if len(values) > len(names):
+            raise TypeError(f"{self} takes {', '.join(names)}, not {len(values)} parameters.")
+        return self.kind(**self.known, **dict(zip(names, values, strict=False)), **parameters)
 
     @quietly
     def fit(

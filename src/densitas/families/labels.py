@@ -1,6 +1,6 @@
 """Labels of any type, for groups and categories, as positions in a sorted list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -80,7 +80,7 @@ def _look_up(table: Any, codes: Any, out: Any) -> None:
 def read_labels(data: Data, name: str) -> Labels:
     """A flat array of labels, in which numbers stay numbers and tuples stay whole."""
     refuse_partitioned(data, name)
-    if isinstance(data, list | tuple) and not all(type(label) is int for label in data):
+    if isinstance(data, list | tuple) and not all(type(x) is int and x < 2**63 for x in data):
         values = np.fromiter(data, dtype=object, count=len(data))
         if len(data) and isinstance(data[0], list | np.ndarray):
             values = np.array(data, dtype=object)
@@ -101,6 +101,14 @@ def read_distinct(data: Data) -> Labels:
         raise ValueError(f"labels must list at least one label, and each once, not {labels}.")
     labels.flags.writeable = False
     return labels
+
+
+def split_labels(data: Data) -> tuple[Labels | None, Data]:
+    """The keys and values of a dict or of a pandas object. The keys 0, 1, … name nothing."""
+    if isinstance(data, Mapping):
+        return read_distinct(list(data)), list(data.values())
+    keys = list(data.keys()) if hasattr(data, "keys") else []
+    return (None if keys == list(range(len(keys))) else read_distinct(keys)), data
 
 
 def unite(first: Labels, second: Labels) -> tuple[Labels, Any, Any]:
@@ -152,7 +160,12 @@ def _encode_close_integers(values: Labels) -> Coded | None:
 
 def _distinct(values: Labels) -> tuple[Labels, Any]:
     if values.dtype != object:
-        return np.unique(values, return_inverse=True)
+        distinct, inverse = np.unique(values, return_inverse=True)
+        if values.dtype in ("M8[ns]", "m8[ns]"):
+            # NumPy turns nanoseconds into plain integers, which no other batch's times would equal.
+            coarse = distinct.astype(f"{values.dtype.kind}8[us]")
+            distinct = coarse if np.array_equal(coarse, distinct) else distinct
+        return distinct, inverse
     items = values.tolist()
     labels = list(dict.fromkeys(items))
     try:
@@ -167,7 +180,9 @@ def _distinct(values: Labels) -> tuple[Labels, Any]:
 def as_labels(labels: list[Any]) -> Labels:
     """A numeric array if all are numbers of one type, else the objects themselves."""
     if len(set(map(type, labels))) == 1 and isinstance(labels[0], int | float | np.number):
-        return np.array(labels)
+        numbers = np.array(labels)
+        if numbers.dtype.kind != "f" or not isinstance(labels[0], int):  # Large ids would round.
+            return numbers
     return np.fromiter(labels, dtype=object, count=len(labels))
 
 

@@ -98,7 +98,6 @@ def read_observations(
 ) -> Observations:
     is_single = isinstance(data, str | Real)
     x, columns, labels = family._blank._read_rows([data] if is_single else data, wanted)
-    by = [by] if isinstance(by, str | Real) and len(x) == 1 else by
     rows = len(x)
     if not x.size:
         raise ValueError(f"x is empty (shape {x.shape}). Pass at least one row.")
@@ -111,7 +110,12 @@ def read_observations(
     if trials is not None or exposure is not None:
         found = found._replace(exposure=_read_exposure(family, rows, trials, exposure))
     if by is not None:
-        codes, groups = encode(by, "by")
+        if np.isscalar(by) and rows > 1:
+            raise ValueError(
+                f"by must have one label in each row. Pass a column, table[{by!r}], or for one "
+                f"group [{by!r}] * len(x)."
+            )
+        codes, groups = encode([by] if np.isscalar(by) else by, "by")
         if len(codes) != rows:
             raise ValueError(f"by must have a label for each of the {rows} rows, not {len(codes)}.")
         found = found._replace(codes=codes, groups=groups)

@@ -88,7 +88,7 @@ class Statistics(Savable):
         if (shape := np.shape(first.moments.shift)) != np.shape(second.moments.shift):
             raise ValueError(
                 f"These rows have {np.shape(second.moments.shift)[-1]} values each, and the "
-                f"earlier ones had {shape[-1]}."
+                f"earlier ones had {shape[-1]}. Pass a single row as [row]."
             )
         unit, squares = max(first.unit, second.unit), None
         if first.squares is not None or second.squares is not None:

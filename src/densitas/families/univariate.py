@@ -21,6 +21,7 @@ class Univariate(Distribution):
 
     dimension = 1
     _event_shape = ()
+    _is_angle = False  # A periodic pdf has no finite mass on the line.
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         low, high = self._ends()

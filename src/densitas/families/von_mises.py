@@ -29,6 +29,7 @@ class VonMises(SphereFamily, Symmetric):
 
     _domains: ClassVar = {"mu": REAL, "kappa": NON_NEGATIVE}
     _length = 2
+    _is_angle = True
 
     def __init__(self, mu: Data, kappa: Data) -> None:
         super().__init__(mu=mu, kappa=kappa)

@@ -49,7 +49,8 @@ class VonMisesFisher(SphereFamily):
 
     def _unit_errors(self) -> dict[str, Any]:
         errors = super()._unit_errors()
-        return errors | {"mu": lift(errors["mu"]) * np.sqrt(np.maximum(1 - self.mu**2, 0))}
+        angle, across = lift(errors["mu"]), np.sqrt(np.maximum(1 - self.mu**2, 0))
+        return errors | {"mu": np.where(np.isinf(angle), angle, angle * across)}
 
     def _log_density(self, x: Any) -> Any:
         """1 − cos is half the squared distance, which does not cancel."""

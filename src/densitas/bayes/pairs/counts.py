@@ -14,7 +14,7 @@ from densitas.families.dirichlet import Dirichlet
 from densitas.families.domains import NON_NEGATIVE, show, to_shares
 from densitas.families.gamma import Gamma
 from densitas.families.geometric import Geometric
-from densitas.families.labels import locate
+from densitas.families.labels import as_labels, locate
 from densitas.families.matrices import lift
 from densitas.families.moments import Moments
 from densitas.families.negative_binomial import NegativeBinomial
@@ -39,7 +39,10 @@ class CountPair(Pair):
 
     def trials(self, size: Any) -> Any:
         if size is None and self.family._missing:
-            raise TypeError(f"{self.family} has no fixed n, so predictive needs trials=.")
+            raise TypeError(
+                f"{self.family} has no fixed n, so predictive needs trials=. Or fix it with "
+                f"{self.family}.given(n=...)."
+            )
         return self.blank.n if size is None else size
 
 
@@ -137,6 +140,19 @@ class MultinomialDirichlet(CountPair):
 
     def to_general(self, posterior: Any) -> tuple[dict[str, Any], Any]:
         return {"p": posterior._mean()}, posterior.alpha.sum(axis=-1) / self.blank.n
+
+    def adopt(self, prior: Any, statistics: Statistics) -> Statistics:
+        """A prior's labels meet named columns by name."""
+        labels, columns = getattr(prior, "labels", None), statistics.columns
+        statistics = super().adopt(prior, statistics)
+        if labels is None or columns is None:
+            return statistics
+        if (order := locate(labels, as_labels(list(columns)))).min() < 0:
+            raise ValueError(
+                f"The prior is for the columns {show(labels)}, but the rows have {list(columns)}."
+            )
+        moments = statistics.moments._replace(shift=statistics.moments.shift[..., order])
+        return statistics._with(moments=moments, columns=tuple(columns[k] for k in order))
 
 
 class CategoricalDirichlet(MultinomialDirichlet):

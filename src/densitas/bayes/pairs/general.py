@@ -8,7 +8,7 @@ from densitas._compute.arrays import Floats
 from densitas.bayes.natural_prior import NaturalPrior
 from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.predictives.mixture import Mixture
-from densitas.families.moments import Moments, merge
+from densitas.families.moments import Moments
 from densitas.families.von_mises import VonMises
 
 
@@ -24,9 +24,7 @@ class General(Pair):
         return NaturalPrior._unchecked(family=self.family, moments=moments)
 
     def update(self, prior: Any, moments: Moments) -> Any:
-        pairs = zip(prior.moments, moments, strict=True)
-        imagined = Moments(*(np.broadcast_to(own, np.shape(seen)) for own, seen in pairs))
-        return self.of(merge([imagined, moments], self.blank._divergence))
+        return prior._after(moments)
 
     def log_evidence(self, prior: Any, posterior: Any, moments: Moments) -> Any:
         return moments.base + posterior._log_normaliser() - prior._log_normaliser()
@@ -38,7 +36,8 @@ class General(Pair):
                 "model[label].predictive()."
             )
         nodes, weights = posterior._nodes()
-        return Mixture.of(posterior._members(nodes), weights, posterior.peak, posterior.method)
+        typical = posterior.peak._labelled(sample_size=posterior.nu)
+        return Mixture.of(posterior._members(nodes), weights, typical, posterior.method)
 
     def mode(self, posterior: Any) -> dict[str, Any]:
         return posterior.peak.parameters

@@ -76,7 +76,8 @@ class Pair(ABC):
             width, found = self.width(prior), np.shape(statistics.moments.shift)[-1]
             if width not in (None, found):
                 raise ValueError(
-                    f"The prior is for rows of {width} values, but these have {found}."
+                    f"The prior is for rows of {width} values, but these have {found}. Pass a "
+                    "single row as [row]."
                 )
         return statistics
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas.bayes.predictives.far_tails import mend
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution
 from densitas.families.scanned import Scanned
@@ -20,7 +21,7 @@ class Mixture(Distribution):
 
     members: Any
     weights: Floats
-    typical: Any  # the member at the posterior's mode
+    typical: Any  # the member at the posterior's mode, with ν as its sample size
     method: str
     _domains: ClassVar = {}
 
@@ -71,6 +72,9 @@ class ScannedMixture(Scanned, Mixture):
 class NamedMixture(Mixture):
     """Of members that can be sampled, and whose moments are known."""
 
+    def _log_density(self, x: Any) -> Any:
+        return mend(self.typical, x, super()._log_density(x), type(self.typical)._log_density)
+
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return self.members[rng.choice(len(self.weights), size, p=self.weights)]._draw(rng, size)
 
@@ -96,7 +100,10 @@ class UnivariateMixture(NamedMixture, Univariate):  # type: ignore[misc]
     _covariance, _extent = Univariate._covariance, Univariate._extent
 
     def _tail(self, x: Any, upper: bool) -> Any:
-        return self._across_members(x, lambda y: self.members._tail(y, upper) @ self.weights)
+        tails = self._across_members(x, lambda y: self.members._tail(y, upper) @ self.weights)
+        logs = np.log(tails)
+        mended = mend(self.typical, x, logs, lambda members, y: np.log(members._tail(y, upper)))
+        return np.where(mended > logs, np.exp(mended), tails)
 
     def _knots(self) -> Floats:
         return self.typical._knots()
@@ -107,6 +114,8 @@ class UnivariateMixture(NamedMixture, Univariate):  # type: ignore[misc]
 
 class CircularMixture(Symmetric, UnivariateMixture):  # type: ignore[misc]
     """The posterior of a mean angle is symmetric, so this is too. It lives on one turn."""
+
+    _is_angle = True
 
     def _centre(self) -> Any:
         return self.typical.mu

@@ -1,0 +1,158 @@
+"""Far tails, rounding at an edge, labels from pandas, and priors of many parameters."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special
+
+import densitas as ds
+from densitas.bayes import empirical
+from densitas.bayes.slopes import SLOPES
+
+
+@pytest.mark.parametrize(
+    ("member", "far"),
+    [
+        (ds.Gamma(3, 1), [1e-100, 1e3, 1e6, 1e12]),
+        (ds.InverseGamma(3, 1), [1e-6, 1e100]),
+        (ds.Beta(3, 8), [1e-100, 1 - 1e-15]),
+        (ds.VonMises(0, 3000), [1, 3]),
+        (ds.Dirichlet([2, 3, 4]), [[1e-60, 0.5, 0.5]]),
+        (ds.VonMisesFisher([1, 0, 0], 100), [[-1, 0, 0]]),
+        (ds.Wishart(5, np.eye(2)), [1e4 * np.eye(2)]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_far_predictive_is_the_ratio_of_evidences(member, far):
+    model = ds.Conjugate(type(member), chi=member.expectation, nu=30)
+    expected = [model.update([point]).log_evidence for point in far]
+    assert_allclose(model.predictive().logpdf(far), expected, atol=0.1)
+
+
+def test_the_far_tails_of_a_gamma_predictive():
+    """Given the shape it is a beta prime, which leaves one sum over the shape."""
+    x, shape = ds.Gamma(3, 1).sample(30, rng=1), np.geomspace(1e-5, 50, 4000)
+    order, total = len(x) * shape + 1, x.sum()
+    logs = shape * np.log(x).sum() - len(x) * special.gammaln(shape) + np.log(shape)
+    weights = special.softmax(logs + special.gammaln(order) - order * np.log(total))
+    predictive = ds.Conjugate(ds.Gamma).update(x).predictive()
+    for y, error in (10, 1e-7), (1e3, 0.15), (1e6, 0.15):
+        tail = weights @ special.betainc(order, shape, total / (total + y))
+        assert predictive.sf(y) == pytest.approx(tail, rel=error, abs=0)
+    tail = weights @ special.betainc(shape, order, 1e-100 / total)
+    assert predictive.cdf(1e-100) == pytest.approx(tail, rel=0.15, abs=0)
+    assert predictive.sf(predictive.isf(1e-40)) == pytest.approx(1e-40, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        ds.MultivariateNormal,
+        ds.MultivariateNormal.given(cov=np.eye(3)),
+        ds.MultivariateNormal.given(mu=np.zeros(3)),
+        ds.DiagonalNormal,
+        ds.IsotropicNormal,
+        ds.Normal,
+        ds.Categorical,
+    ],
+    ids=str,
+)
+def test_the_slope_of_the_evidence_against_a_difference(family):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 3)) * [1, 2, 3] + np.repeat(rng.normal(size=(12, 3)), 5, axis=0)
+    x = x[:, 0].round() if family in (ds.Normal, ds.Categorical) else x
+    model = ds.Conjugate(family).update(x, by=np.arange(60) // 5)
+    pair, moments = model._pair, model.statistics.moments
+    chart = empirical._Chart(empirical._starts(pair, moments)[2], moments)
+
+    def evidence(z):
+        prior = chart.prior(z)
+        return pair.log_evidence(prior, pair.update(prior, moments), moments).mean()
+
+    z, step = 0.2 * rng.normal(size=chart.count), 1e-6 * rng.normal(size=chart.count)
+    prior = chart.prior(z)
+    slope = chart.slope(z, SLOPES[type(prior)](prior, pair.update(prior, moments)))
+    assert 2 * slope @ step == pytest.approx(evidence(z + step) - evidence(z - step), rel=1e-5)
+
+
+def test_empirical_bayes_for_groups_that_share_a_covariance():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 8)) + 2 * np.repeat(rng.normal(size=(100, 8)), 10, axis=0)
+    prior = ds.Conjugate.empirical(ds.MultivariateNormal, x, by=np.arange(1000) // 10).prior
+    assert prior.kappa == pytest.approx(1 / 4, rel=0.15)
+    assert_allclose(prior.marginal("precision").mean(), np.eye(8), atol=0.2)
+
+
+def test_weighted_trials_that_all_succeed():
+    family, rng = ds.Binomial.given(n=7), np.random.default_rng(0)
+    for _ in range(30):
+        statistics = family.statistics([7] * 50, weights=rng.random(50))
+        assert family.fit(statistics).p == pytest.approx(1, abs=1e-14)
+        evidence = ds.Conjugate(family).update(statistics).log_evidence
+        assert evidence == pytest.approx(-np.log1p(statistics.size))
+    with pytest.raises(ValueError, match="No member"):
+        family.from_expectation([7.1])
+
+
+def test_a_pandas_series_keeps_its_labels():
+    counts = pd.Series(list("bbba")).value_counts()
+    assert ds.Categorical(counts / 4).pdf(["a", "b"]).tolist() == [0.25, 0.75]
+    model = ds.Conjugate(ds.Categorical, ds.Dirichlet(counts)).update(["a", "a", "a", "b"])
+    assert model.predictive().pdf("a") == 0.5
+    assert ds.Dirichlet(pd.Series([1, 2])).labels is None
+
+
+def test_a_labelled_prior_meets_columns_by_name():
+    model = ds.Conjugate(ds.Multinomial, ds.Dirichlet({"b": 10, "a": 50}))
+    rows = pd.DataFrame({"a": [1], "b": [2]})
+    twice = model.update(rows).update(ds.Multinomial.statistics(rows))
+    assert twice.posterior.alpha.tolist() == [14, 52]
+    assert twice.posterior.labels.tolist() == ["b", "a"]
+    assert twice.map().p == pytest.approx([13 / 64, 51 / 64])
+    assert twice.log_evidence == pytest.approx(model.update([[2, 1], [2, 1]]).log_evidence)
+    with pytest.raises(ValueError, match="The prior is for the columns"):
+        model.update(rows.rename(columns={"a": "c"}))
+
+
+def test_large_ids_stay_apart():
+    ids = [1, 2**63 + 1, 2**63 + 2]
+    assert ds.Poisson.fit([1, 2, 3], by=ids).groups.tolist() == ids
+    model = ds.Conjugate(ds.Poisson).update([2, 3], by=np.array(ids[1:], np.uint64))
+    assert model.update([1], by=[1]).groups.tolist() == ids
+
+
+def test_a_day_is_one_group_however_it_comes():
+    day = pd.Timestamp("2020-01-01")
+    model = ds.Conjugate(ds.Poisson).update([1, 2], by=np.array([day, day], "M8[ns]"))
+    assert list(model) == [day]
+    assert model.update([3], by=[day]).statistics.size.tolist() == [3]
+
+
+def test_a_column_name_is_not_a_label():
+    with pytest.raises(ValueError, match=r"table\['shop'\]"):
+        ds.Poisson.fit([1, 2], by="shop")
+
+
+def test_one_row_as_an_array_without_axes():
+    assert ds.Conjugate(ds.Bernoulli).update(np.array(1)).posterior.a == 2
+
+
+def test_a_given_family_takes_the_other_parameters_in_order():
+    assert ds.Normal.given(mu=1)(2).parameters == {"mu": 1, "sigma": 2}
+    with pytest.raises(TypeError, match="takes sigma"):
+        ds.Normal.given(mu=1)(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(ds.Poisson(1), ds.Categorical([0.5, 0.5], [3, 7])), (ds.Normal(0, 1), ds.VonMises(0, 1))],
+)
+def test_kl_refuses_points_of_another_kind(first, second):
+    with pytest.raises(TypeError, match="same kind of point"):
+        first.kl(second)
+
+
+def test_rows_without_a_direction_leave_it_wholly_unknown():
+    errors = ds.VonMisesFisher.fit([[1, 0, 0], [-1, 0, 0]]).standard_errors
+    assert np.isinf(errors["mu"]).all()
