@@ -58,7 +58,9 @@ def test_the_error_of_one_neighbour_lies_between_the_bayes_error_and_twice_it():
         {},
         {"weights": "distance", "p": 1, "n_jobs": -1},
         {"weights": lambda d: np.exp(-d / d[:, -1:]), "algorithm": "brute", "leaf_size": 5},
-        {"metric": "euclidean", "p": 1, "n_jobs": 1},
+        {"metric": "l2", "p": 1, "n_jobs": 1},
+        {"p": 3},
+        {"metric_params": {"w": np.arange(1.0, 5)}},
         {"metric": "cosine", "weights": None},
         {"metric": "seuclidean", "metric_params": {"V": np.arange(1.0, 5)}},
     ],
@@ -66,12 +68,41 @@ def test_the_error_of_one_neighbour_lies_between_the_bayes_error_and_twice_it():
 def test_without_ties_it_replaces_scikit_learn(options):
     ours = Classifier(7, **options).fit(X, Y)
     theirs = neighbors.KNeighborsClassifier(7, **options).fit(X, Y)
-    assert ours.effective_metric_.replace("standardized", "seuclidean") == theirs.effective_metric_
+    spellings = {"seuclidean": "standardized", "l2": "euclidean"}
+    assert ours.effective_metric_ == spellings.get(name := theirs.effective_metric_, name)
+    np.testing.assert_equal(ours.effective_metric_params_, theirs.effective_metric_params_)
     for queries in Q, None:
         assert_allclose(ours.predict_proba(queries), theirs.predict_proba(queries))
         assert_allclose(ours.kneighbors(queries, 3), theirs.kneighbors(queries, 3))
         graphs = [model.kneighbors_graph(queries, mode="distance") for model in (ours, theirs)]
         assert_allclose(graphs[0].toarray(), graphs[1].toarray())
+
+
+@pytest.mark.parametrize("metric", [Classifier().metric, "euclidean", "Minkowski"])
+def test_the_default_metric_follows_p(metric):
+    distances, _ = Classifier(1, metric=metric, p=1).fit([[0, 0]], [0]).kneighbors([[3, 4]])
+    assert distances.item() == 7
+
+
+def test_k_and_weights_may_change_after_the_fit():
+    ours, theirs = (
+        kind(1).fit(X, Y).set_params(n_neighbors=9, weights="distance")
+        for kind in (Classifier, neighbors.KNeighborsClassifier)
+    )
+    assert_allclose(ours.predict_proba(Q), theirs.predict_proba(Q))
+    assert_array_equal(ours.predict(Q), theirs.predict(Q))
+    assert_allclose(ours.kneighbors(Q), theirs.kneighbors(Q))
+
+
+@pytest.mark.parametrize("priors", [pd.Series({"b": 0.9, "a": 0.1}), pd.Series([0.1, 0.9])])
+def test_a_series_of_priors_goes_by_its_labels(priors):
+    model = Classifier(2, priors=priors).fit([[0], [1]], ["a", "b"])
+    assert_allclose(model.predict_proba([[0]]), [[0.1, 0.9]])
+
+
+def test_the_scale_of_a_weights_function_does_not_matter():
+    model = Classifier(7, weights=lambda d: np.full(d.shape, 1e308)).fit(X, Y)
+    assert_allclose(model.predict_proba(Q), Classifier(7).fit(X, Y).predict_proba(Q))
 
 
 def test_several_outputs():
@@ -186,6 +217,8 @@ def test_frames_and_labels_of_any_type(frame, labels):
     ("call", "message"),
     [
         (lambda: Classifier(301).fit(X, Y), "only 300 samples"),
+        (lambda: Classifier(1).fit(X, Y).set_params(n_neighbors=301).predict(Q), "only 300"),
+        (lambda: Classifier(1).fit(X, Y, np.full(300, 1e307)), "sample_weight.*too large"),
         (lambda: Classifier(300).fit(X, Y).predict(None), "only 299 others"),
         (lambda: Classifier(1).fit([[0], [np.nan]], [0, 1]), "NaN.*row 1"),
         (lambda: Classifier(1).fit(X, Y).predict(Q[:, :2]), "2 features"),

@@ -148,3 +148,13 @@ def test_it_says_what_it_chose_and_what_it_cannot_do():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_smallest_weights_and_the_largest_counts_stay_finite():
+    rows = np.arange(100.0)
+    density = ds.knn_density(rows, k=1, weights=np.append(5e-324, np.ones(99)))
+    assert density.logpdf(-0.5) == pytest.approx(np.log(5e-324) - np.log(99))
+    weights = np.append(1e-310, np.ones(99))
+    low, high = ds.knn_density(rows, k=1, weights=weights).pdf_interval(-0.5)
+    assert_allclose([low, high], -np.log([0.975, 0.025]) * 1e-310 / 99, rtol=1e-6)
+    assert ds.knn_density(rows, counts=np.full(100, 1e60)).pdf(50.0) == pytest.approx(0.01)

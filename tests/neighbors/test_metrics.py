@@ -66,6 +66,15 @@ def test_methods_agree_on_ties_with_a_search_that_rules_nothing_out(options, off
         assert_array_equal(found[0], everything[0][:, :9])
 
 
+@pytest.mark.parametrize("options", [{"metric": "standardized"}, {"p": 3}])
+def test_a_far_outlier_loosens_no_bound(options):
+    rows = np.vstack([X, np.full(5, 1e20)])
+    index = ds.NeighborIndex(rows, method="tree", **options)
+    distances, found = index.query(Q, 3)
+    assert_array_equal(found, index.query(Q, len(rows))[1][:, :3])
+    assert (index._search.metric.slacks(Q) < 1e-9 * distances[:, 0]).all()
+
+
 @pytest.mark.parametrize("metric", ["standardized", "mahalanobis"])
 class TestEstimatedScales:
     def test_units_do_not_matter(self, metric):

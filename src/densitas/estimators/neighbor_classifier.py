@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,10 @@ from densitas.estimators.decision_plot import DecisionPlotMixin
 from densitas.estimators.targets import read_classes, read_targets
 from densitas.neighbors.classifier import Rules, fit_classifier
 from densitas.neighbors.listing import nearest_rows
-from densitas.neighbors.metrics import choose_metric
+from densitas.neighbors.metrics import MetricChoice, choose_metric
+
+_TAKE_A_POWER = "euclidean", "minkowski", "p"
+_NAME_OF_POWER = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
 class KNeighborsClassifier(
@@ -37,7 +41,8 @@ class KNeighborsClassifier(
     weights : "uniform", "distance" or callable
         A callable maps a (queries, K) array of distances to their weights.
     metric, p, metric_params
-        As for `NeighborIndex`. The default, Minkowski with p = 2, is Euclidean distance.
+        As for `NeighborIndex`. With the default metric, another `p` gives that Minkowski distance,
+        so `p=1` alone is Manhattan. The other named metrics ignore `p`.
     priors : None, "uniform", array or dict
         The classes' probabilities where the model will be used. None: their shares of the rows.
     reduce : None, "edit", "condense" or "both"
@@ -69,7 +74,7 @@ class KNeighborsClassifier(
         n_neighbors: int | str = "auto",
         *,
         weights: Any = "uniform",
-        metric: str = "minkowski",
+        metric: str = "euclidean",
         p: float = 2,
         metric_params: Mapping[str, Any] | None = None,
         priors: Any = None,
@@ -93,7 +98,7 @@ class KNeighborsClassifier(
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """`sample_weight` counts rows: a row of weight 3 fills three of the K places."""
-        power = self.p if self.metric in ("minkowski", "p") else 2
+        power = self.p if str(self.metric).lower() in _TAKE_A_POWER else 2
         choice, rules = choose_metric(self.metric, power, self.metric_params), self._rules()
         rows = read_rows(check_table(self, X, reset=True))
         targets = read_targets(y)
@@ -111,17 +116,14 @@ class KNeighborsClassifier(
         self.classes_ = self._unwrap(self._classes)
         self.n_neighbors_, self.error_curve_ = fitted.k, fitted.errors
         self.kept_, self.n_samples_fit_ = fitted.places.positions.copy(), len(rows.values)
-        self.effective_metric_ = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(
-            choice.power if choice.name == "minkowski" else 0, choice.name
-        )
-        self.effective_metric_params_ = dict(choice.parameters)
+        self.effective_metric_, self.effective_metric_params_ = _effective_metric(choice)
         return self
 
     def predict(self, X: Data) -> Any:
         """The class of each row of `X`. `X=None`: of each row that votes, without itself."""
         if is_partitioned(X):
             return on_partitions().predict(self.predict, X)
-        polls, k = self._ask(X), self.n_neighbors_
+        polls, k = self._ask(X), self._k()
         with self._threads():
             winners = [voters.winners(queries, k, k, own)[:, 0] for voters, queries, own in polls]
         labels = [classes[won] for classes, won in zip(self._classes, winners, strict=True)]
@@ -131,7 +133,7 @@ class KNeighborsClassifier(
         """Each class's share of the vote. The winner of a tie is higher by one ulp."""
         if is_partitioned(X):
             return on_partitions().predict(self.predict_proba, X)
-        polls, k = self._ask(X), self.n_neighbors_
+        polls, k = self._ask(X), self._k()
         with self._threads():
             return self._unwrap([voters.probabilities(rows, k, own) for voters, rows, own in polls])
 
@@ -141,7 +143,7 @@ class KNeighborsClassifier(
         """The distances and positions of the nearest rows that vote; ties go to the earlier row."""
         checked, places = self._check(X), self._fitted.places
         queries = places.rows if X is None else places.read_queries(checked, "X")
-        k = self.n_neighbors_ if n_neighbors is None else n_neighbors
+        k = self._k() if n_neighbors is None else n_neighbors
         with self._threads():
             distances, rows = nearest_rows(places.search, places.repeats, queries, k, X is None)
         return (distances, self.kept_[rows]) if return_distance else self.kept_[rows]
@@ -182,7 +184,8 @@ class KNeighborsClassifier(
     def _threads(self) -> AbstractContextManager[None]:
         if self.n_jobs is None:
             return nullcontext()
-        jobs = max(thread_count() + 1 + self.n_jobs, 1) if self.n_jobs < 0 else self.n_jobs
+        counts_back = isinstance(self.n_jobs, Integral) and self.n_jobs < 0
+        jobs = max(thread_count() + 1 + self.n_jobs, 1) if counts_back else self.n_jobs
         return threads(whole_number(jobs, "n_jobs", least=1))
 
     def _check(self, X: Data) -> Data:
@@ -191,7 +194,22 @@ class KNeighborsClassifier(
 
     def _ask(self, X: Data) -> list[Any]:
         checked = self._check(X)
-        return self._fitted.ask(checked)
+        return self._fitted.ask(checked, self._k(), self._rules().weighting)
+
+    def _k(self) -> int:
+        """As in scikit-learn, `n_neighbors` and `weights` may be changed without another fit."""
+        rules = self._rules()
+        return self.n_neighbors_ if rules.k is None or rules.reduce else rules.k
 
     def _unwrap(self, outputs: list[Any]) -> Any:
         return outputs if self.outputs_2d_ else outputs[0]
+
+
+def _effective_metric(choice: MetricChoice) -> tuple[str, dict[str, Any]]:
+    """A name and parameters that give the same distances when passed on."""
+    if choice.name != "minkowski":
+        return choice.name, dict(choice.parameters)
+    weights = choice.parameters.get("w")
+    if weights is None and choice.power in _NAME_OF_POWER:
+        return _NAME_OF_POWER[choice.power], {}
+    return "minkowski", {"p": choice.power, "w": weights}

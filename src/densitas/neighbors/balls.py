@@ -19,7 +19,7 @@ class Question(NamedTuple):
 
     table: Table
     contents: Floats  # (points, 3)
-    k: int
+    k: float
     fewest_points: int
     takes_root: bool
     own_points: Integers  # for each query, the point that it is left out of; or empty

@@ -19,6 +19,7 @@ from densitas.neighbors.search import NO_COPIES
 from densitas.neighbors.voting import Electorate, Weighting, best_k
 
 _FEWEST_TO_EDIT = 3
+_MOST_COUNTED = 1e307
 
 
 class Rules(NamedTuple):
@@ -42,14 +43,17 @@ class Classifier(NamedTuple):
     k: int
     errors: Floats | None  # of K = 1, 2, …, if K was chosen
 
-    def ask(self, X: Data) -> list[tuple[Electorate, Any, Integers]]:
+    def ask(self, X: Data, k: int, weighting: Weighting) -> list[tuple[Electorate, Any, Integers]]:
         """For each output: who votes, on which queries, and which ballots to leave out."""
-        if X is not None:
-            queries = self.places.read_queries(X, "X")
-            return [(output.voters, queries, NO_COPIES) for output in self.outputs]
-        if self.k >= (size := self.outputs[0].voters.size):
-            raise ValueError(f"n_neighbors is {self.k}, but each row has only {size - 1} others.")
-        return [(voters, self.places.rows, of_row) for voters, of_row in self.outputs]
+        size = self.outputs[0].voters.size
+        _require_voters(k, size)
+        if X is None and k == size:
+            raise ValueError(f"n_neighbors is {k}, but each row has only {size - 1} others.")
+        queries = self.places.rows if X is None else self.places.read_queries(X, "X")
+        return [
+            (voters._replace(weighting=weighting), queries, of_row if X is None else NO_COPIES)
+            for voters, of_row in self.outputs
+        ]
 
 
 def fit_classifier(
@@ -77,18 +81,24 @@ def fit_classifier(
         curves = [_left_out_errors(output.voters, rules.most) for output in outputs]
         errors = np.mean(curves, axis=0)
         k = best_k(errors)
-    elif k > size:
+    _require_voters(k, size)
+    fitted = Classifier(places, outputs, k, errors)
+    return fitted if rules.reduce is None else _reduce(fitted, rules)
+
+
+def _require_voters(k: int, size: int) -> None:
+    if k > size:
         raise ValueError(
             f"n_neighbors is {k}, but X has only {size} sample{'s' * (size > 1)}. "
             "Lower it, or pass 'auto'."
         )
-    fitted = Classifier(places, outputs, k, errors)
-    return fitted if rules.reduce is None else _reduce(fitted, rules)
 
 
 def as_counts(counts: Floats) -> Floats:
     """Weights that were scaled down, say to sum to 1, are scaled up to their Kish size."""
     relative = counts / counts.max()
+    if float(relative.sum()) * float(counts.max()) > _MOST_COUNTED:
+        raise ValueError("sample_weight counts rows, and its sum is too large. Scale it down.")
     kish = relative.sum() ** 2 / np.square(relative).sum()
     return counts if counts.sum() >= kish else relative * (kish / relative.sum())
 
@@ -127,6 +137,9 @@ def read_priors(priors: Any, classes: NDArray[Any]) -> Floats:
     if isinstance(priors, str):
         one_of(priors, "priors", ["uniform"])
         return np.ones(len(classes))
+    # A pandas Series, as from `value_counts`, names its classes unless its index just counts.
+    if hasattr(priors, "keys") and list(priors.keys()) != list(range(len(priors))):
+        priors = dict(priors)
     if isinstance(priors, Mapping):
         if missing := [label for label in classes.tolist() if label not in priors]:
             raise ValueError(f"priors has no entry for the class {missing[0]!r}.")

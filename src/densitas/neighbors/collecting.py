@@ -1,7 +1,7 @@
 """What a search hands its candidates to. The search knows only each query's current limit."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from densitas.neighbors.ranking import UNBOUNDED, Ranker, plain_limit
 REACH, LIMIT, SLACK = range(3)
 # A longer list is left unsorted, with twice the room, since an insertion moves half of it.
 LONGEST_SORTED = 128
+# A named tuple as a plain one. Numba dispatches on it twice as fast, which tells in a single query.
+Fields: TypeAlias = tuple[Any, ...]
 
 
 class Found(NamedTuple):
@@ -47,9 +49,14 @@ def new_found(queries: int, k: int, width: int) -> Found:
     return Found(np.empty(shape), np.empty(shape, np.int64), filled, np.empty((queries, 3)), k)
 
 
-@compiled
 def reset(found: Found, norm: int, ranker: Ranker, reaches: Floats, slacks: Floats) -> None:
     """Want only the points within `reaches`. Either array may be empty: no bound, no slack."""
+    _reset(tuple(found), norm, tuple(ranker), reaches, slacks)
+
+
+@compiled
+def _reset(lists: Fields, norm: int, measure: Fields, reaches: Floats, slacks: Floats) -> None:
+    found, ranker = Found(*lists), Ranker(*measure)
     for query in range(len(found.bounds)):
         reach = minimum(reaches[query], UNBOUNDED) if len(reaches) else UNBOUNDED
         slack = slacks[query] if len(slacks) else 0.0

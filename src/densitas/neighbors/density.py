@@ -19,6 +19,7 @@ from densitas.neighbors.search import NO_COPIES
 from densitas.neighbors.tables import fitted_terms
 
 _LATTICE_POINTS = 12
+_SMALLEST_SHARE = 1e-100
 _NOT_NORMALIZED = "a neighbour estimate does not integrate to 1. Use ds.kde"
 
 
@@ -133,7 +134,8 @@ class NeighborDensity(Density):
         own[:, ROWS] -= 1
         own[:, WEIGHT] = self._weight_of_others(points)
         log_volumes, held = self._balls(self._places.rows, points, own)
-        return np.log(held[:, WEIGHT] / self._weight_of_others(np.zeros_like(points))) - log_volumes
+        others = self._weight_of_others(np.zeros_like(points))
+        return np.log(held[:, WEIGHT]) - np.log(others) - log_volumes
 
     def pdf_interval(self, Q: Data, level: float = 0.95) -> tuple[Any, Any]:
         """The lower and upper confidence limits of the mean density over each query's ball.
@@ -146,13 +148,15 @@ class NeighborDensity(Density):
         tail = (1 - real_number(level, "level", least=0, most=1)) / 2
         queries, is_number = read_queries(Q, self.dimension, self.columns)
         log_volumes, held = self._balls(self._in_fitted_terms(queries))
-        shares = held[:, WEIGHT] / self._total_weight
+        # Below this share the quantiles are proportional to it, and the law's size would overflow.
+        shares = np.maximum(held[:, WEIGHT] / self._total_weight, _SMALLEST_SHARE)
+        log_pdf = self._log_pdf_of_balls(log_volumes, held)
         inside = np.maximum(held[:, WEIGHT] ** 2 / np.maximum(held[:, SQUARES], 1e-300), 1.0)
         # Without weights or repeats there is one law for all queries, and its quantiles are slow.
         laws, which = np.unique(inside + 1j * (inside / shares - inside + 1), return_inverse=True)
         with np.errstate(divide="ignore"):
             masses = np.log(betaincinv(laws.real, laws.imag, [[tail], [1 - tail]]))
-        low, high = np.exp(masses[:, which] - log_volumes)
+        low, high = np.exp(masses[:, which] - np.log(shares) + log_pdf)
         return (low[0], high[0]) if is_number else (low, high)
 
     def sample(self, n: int = 1, rng: Seed = None) -> Any:
@@ -160,8 +164,10 @@ class NeighborDensity(Density):
         raise self._unanswerable("be sampled", _NOT_NORMALIZED)
 
     def _logpdf(self, queries: Floats) -> Floats:
-        log_volumes, held = self._balls(self._in_fitted_terms(queries))
-        return np.log(held[:, WEIGHT] / self._total_weight) - log_volumes
+        return self._log_pdf_of_balls(*self._balls(self._in_fitted_terms(queries)))
+
+    def _log_pdf_of_balls(self, log_volumes: Floats, held: Floats) -> Floats:
+        return np.log(held[:, WEIGHT]) - math.log(self._total_weight) - log_volumes
 
     def _extent(self) -> Floats:
         table = self._places.search.table / np.float64(self._places.search.metric.unit)
@@ -204,7 +210,7 @@ class NeighborDensity(Density):
         own = contents[:0] if own is None else own
         root = search.metric.takes_root
         question = Question(
-            search.table, contents, self.k, self._fewest_points, root, own_points, own
+            search.table, contents, float(self.k), self._fewest_points, root, own_points, own
         )
         radii, held = np.empty(len(queries)), np.empty((len(queries), 3))
 

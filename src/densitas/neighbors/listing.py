@@ -11,6 +11,7 @@ from densitas._compute.vectors import peek, store
 from densitas.core.checks import check_size, whole_number
 from densitas.neighbors.collecting import (
     LONGEST_SORTED,
+    Fields,
     Found,
     in_order,
     last_slot,
@@ -76,7 +77,7 @@ def list_rows(
     def write(batch: Integers, found: Found) -> None:
         batch = batch if positions is None else positions[batch]
         if groups is None:
-            return _write_listing(batch, found, listing)
+            return _write_listing(batch, found.keys, found.points, tuple(listing))
         _, norm, ranker = search.points
         step = SLOTS_PER_BATCH // k + 1
         for start in range(0, len(batch), step):
@@ -84,21 +85,23 @@ def list_rows(
             rows = new_found(len(part), k, k)
             reset(rows, norm, ranker, NOTHING, NOTHING)
             _offer_copies(found, start, norm, ranker, groups, rows)
-            _write_listing(part, in_order(rows), listing)
+            rows = in_order(rows)
+            _write_listing(part, rows.keys, rows.points, tuple(listing))
 
     search.run(queries, min(k, len(search.table)), write, reaches)
 
 
 @compiled
-def _write_listing(batch: Integers, found: Found, listing: Listing) -> None:
+def _write_listing(batch: Integers, keys: Floats, points: Integers, fields: Fields) -> None:
+    listing = Listing(*fields)
     for query in range(len(batch)):
-        slot = query * found.keys.shape[1]
+        slot = query * keys.shape[1]
         for place in range(listing.edges[batch[query]], listing.edges[batch[query] + 1]):
-            slot += listing.skips_own_row and peek(found.points, slot) == batch[query]
-            key = peek(found.keys, slot)
+            slot += listing.skips_own_row and peek(points, slot) == batch[query]
+            key = peek(keys, slot)
             distance = math.sqrt(key) if listing.takes_root else key
             store(listing.distances, place, distance * listing.factor)
-            store(listing.rows, place, peek(found.points, slot))
+            store(listing.rows, place, peek(points, slot))
             slot += 1
 
 

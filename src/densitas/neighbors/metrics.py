@@ -44,6 +44,8 @@ _ALIASES = {
 _NORM_OF_POWER = {1.0: SUM, 2.0: SQUARES, math.inf: LARGEST}
 _EPSILON = float(np.finfo(float).eps)
 _ROWS_AT_ONCE = 2**13
+# Located rows are scaled up to at least this, far above where squares underflow.
+_SMALLEST_SIZE = 1e-50
 NOTHING = np.empty(0)
 _NO_TRANSFORM = np.empty((0, 0))
 
@@ -94,7 +96,10 @@ class Metric(NamedTuple):
         """For each query, more than rounding in `locate` can add to its distance from a row."""
         if not self.transform.size:
             return NOTHING
-        return 4 * (queries.shape[1] + 4) * _EPSILON * (self.magnitudes(queries) + self.farthest)
+        # Scaling rounds a row's columns relative to the query's plus their difference, which
+        # `stretch` pays for, so that a far outlier loosens no bound. Mixing may cancel.
+        rows = self.farthest if self.form == MIXED else _SMALLEST_SIZE
+        return 4 * (queries.shape[1] + 4) * _EPSILON * (self.magnitudes(queries) + rows)
 
     def ranker(self, table: Table, copies: Integers) -> Ranker:
         dimension = table.shape[1]
@@ -148,7 +153,8 @@ class MetricChoice(NamedTuple):
         farthest = float(reach @ np.abs(transform).sum(axis=0))
         if not math.isfinite(farthest):
             raise ValueError("metric_params make the distances overflow. Scale them down.")
-        shift = 1.0 if 1e-50 < farthest < LARGEST_VALUE else 2.0 ** -math.frexp(farthest)[1]
+        is_safe = _SMALLEST_SIZE < farthest < LARGEST_VALUE
+        shift = 1.0 if is_safe else 2.0 ** -math.frexp(farthest)[1]
         transform = np.ascontiguousarray(transform * shift)
         return Metric(
             name, power, form, norm, unit, factor / shift, transform, centre, farthest * shift
@@ -162,12 +168,12 @@ def choose_metric(metric: object, p: object = 2, parameters: object = None) -> M
     given = {} if parameters is None else parameters
     if not isinstance(given, Mapping):
         raise TypeError(f"metric_params must be a dict or None, not {parameters!r}.")
+    power = given.get("p", p)
+    if name == "euclidean" and (power not in (None, 2) or given.keys() & {"p", "w"}):
+        name = "minkowski"  # The default metric, with another power or with weights.
     if unknown := [key for key in given if key not in _PARAMETERS[name]]:
         allowed = ", ".join(map(repr, _PARAMETERS[name])) or "none"
         raise ValueError(f"metric_params has {unknown[0]!r}, but {name} takes {allowed}.")
-    power = given.get("p", p)
-    if name == "euclidean" and power not in (None, 2):
-        name = "minkowski"  # The default metric, with another power.
     if name != "minkowski":
         if power not in (None, 2, _POWER_OF.get(name)):
             raise ValueError(f"p={p!r} has no effect on {name}. Pass metric='minkowski'.")

@@ -99,7 +99,8 @@ class Search:
         reaches: Floats = NOTHING,
         spare: int = 0,
     ) -> None:
-        order = searcher.order(located)
+        is_single = len(queries) == 1
+        order = None if is_single else searcher.order(located)
 
         def answer(start: int, stop: int) -> None:
             batch = np.arange(start, stop) if order is None else order[start:stop]
@@ -111,8 +112,8 @@ class Search:
             searcher.collect(picked, placed, found)
             consume(batch, in_order(found))
 
-        step = min(searcher.batch_size(len(queries), k), SLOTS_PER_BATCH // (k + spare + 1) + 1)
-        map_queries(answer, len(queries), step)
+        step = 1 if is_single else searcher.batch_size(len(queries), k)
+        map_queries(answer, len(queries), min(step, SLOTS_PER_BATCH // (k + spare + 1) + 1))
 
     def _approximate(self, searcher: Searcher, k: int) -> Searcher:
         """Calibrated on fitted rows, each left out, so that no answer depends on the batch."""

@@ -69,7 +69,8 @@ def fitted_terms(queries: Floats, metric: Metric, columns: Columns, name: str = 
 
 def _rescale(table: Table, unit: float, name: str, columns: Columns) -> Table:
     limit = LARGEST_VALUE / unit
-    if table.size and float(max(table.max(), -table.min())) > limit:
+    # On a single query, `max` costs several times as much as `argmax`.
+    if table.size and max(table.item(table.argmax()), -table.item(table.argmin())) > limit:
         cell = np.unravel_index(np.argmax(np.abs(table) > limit), table.shape)
         raise ValueError(
             f"{name} has {table[cell]:g}{describe_cell(cell, table.shape, columns)}, too far out "

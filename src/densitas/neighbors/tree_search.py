@@ -6,6 +6,7 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, thread_count
 from densitas.neighbors.collecting import Found, new_found, reset
 from densitas.neighbors.metrics import NOTHING, Table
+from densitas.neighbors.ranking import Ranker
 from densitas.neighbors.searcher import Points, Searcher
 from densitas.neighbors.tree import JUMP, START, STOP, build_tree
 from densitas.neighbors.tree_walk import LARGEST_LEAF, RUN, Leaves, descend, tree_walker
@@ -33,16 +34,19 @@ class TreeSearcher(Searcher):
         self.leaves = Leaves(spans, edges, corners, rows_before)
 
     def collect(self, queries: Floats, located: Floats, found: Found) -> None:
-        walk = tree_walker(self.points.norm)
-        walk(self.tree, self.leaves, self.points.ranker, queries, located, found)
+        self._walk(self.points.ranker, queries, located, found)
+
+    def _walk(self, ranker: Ranker, queries: Floats, located: Floats, found: Found) -> int:
+        return tree_walker(self.points.norm)(
+            tuple(self.tree), tuple(self.leaves), tuple(ranker), queries, located, tuple(found)
+        )
 
     def visits(self, located: Floats, limits: Floats) -> float:
         """How many points a search looks at, on average, to count those within the limits."""
         norm, found = self.points.norm, new_found(len(located), 0, 0)
         plain = self.points.ranker._replace(form=norm)
         reset(found, norm, plain, limits, NOTHING)
-        seen = tree_walker(norm)(self.tree, self.leaves, plain, located, located, found)
-        return seen / len(located)
+        return self._walk(plain, located, located, found) / len(located)
 
     def batch_size(self, queries: int, k: int) -> int:
         rows, dimension = self.points.located.shape

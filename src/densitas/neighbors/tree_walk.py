@@ -31,6 +31,7 @@ from densitas._compute.vectors import (
 from densitas.neighbors.collecting import (
     LIMIT,
     REACH,
+    Fields,
     Found,
     bound,
     draw_in,
@@ -175,9 +176,15 @@ def tree_walker(norm: int) -> Any:
 
     @compiled
     def walk(
-        tree: Tree, leaves: Leaves, ranker: Ranker, queries: Floats, located: Floats, found: Found
+        nodes: Fields,
+        ends: Fields,
+        measure: Fields,
+        queries: Floats,
+        located: Floats,
+        lists: Fields,
     ) -> int:
         """Offer each query what is within its limit, and return how many points were measured."""
+        tree, leaves, ranker, found = Tree(*nodes), Leaves(*ends), Ranker(*measure), Found(*lists)
         waiting, gaps = np.empty(MOST_DEPTH + 1, np.int64), np.empty(MOST_DEPTH + 1)
         keys, spare = np.empty(LARGEST_LEAF), np.empty(RUN)
         is_plain, seen = ranker.form == norm, 0

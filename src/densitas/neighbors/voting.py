@@ -102,4 +102,5 @@ def _checked_weights(weights: Any, shape: tuple[int, ...]) -> Floats:
             "The weights function must return a finite, non-negative weight for each distance, "
             "zero distances included."
         )
-    return values
+    # Only ratios matter. A power of two keeps their sums finite, and rounds nothing.
+    return np.ldexp(values, -np.frexp(values.max(axis=1, keepdims=True))[1])
