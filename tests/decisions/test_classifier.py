@@ -9,6 +9,8 @@ from scipy.stats import multivariate_normal
 from sklearn.datasets import load_wine, make_moons
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import densitas as ds
 from benchmarks.classifier_quality import MODELS, labelled, measure, problems
@@ -242,6 +244,7 @@ def test_what_every_class_rules_out_favours_none():
         ({"density": [ds.Normal, ds.Poisson]}, ValueError, "cannot be compared"),
         ({"density": ds.Gamma}, ValueError, "The class 'a', of 3 samples"),
         ({"density": ds.KernelDensity}, TypeError, "must be a density estimator"),
+        ({"density": make_pipeline(StandardScaler(), GaussianMixture())}, ValueError, "pipeline"),
         ({"priors": [1, 0]}, ValueError, "priors must have a positive number"),
         ({"loss": [[0, 1]]}, ValueError, "2 × 2 matrix"),
         ({"loss": {("a", "c"): 2}}, ValueError, "loss has the key"),

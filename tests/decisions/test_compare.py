@@ -59,6 +59,15 @@ def test_scores_and_errors_match_their_definitions(step):
     assert other.standard_error == pytest.approx(stats.sem(logs["a"] - logs["b"]))
 
 
+@pytest.mark.parametrize("h", [1e-6, 0.3, 2.0])
+def test_a_kernel_estimate_is_scored_by_the_mass_of_each_cell(h):
+    x = (NORMAL[:200] * 3).round()
+    chances = -np.diff(stats.norm.sf(x[:, None, None] + [-0.5, 0.5], x[:, None], h)).mean(axis=1)
+    expected = np.log((200 * chances + 1 / (np.ptp(x) + 1)) / 201).mean()
+    found = ds.compare(x, [lambda *_, **__: ds.kde(x, h)]).table[0].score
+    assert found == pytest.approx(expected, abs=1e-5)
+
+
 def test_rows_are_held_out():
     x = NORMAL[:20]
     chances = [ds.Normal.fit(np.delete(x, i)).pdf(x[i]) for i in range(20)]

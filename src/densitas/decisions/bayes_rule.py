@@ -13,7 +13,7 @@ from densitas.core.rows import read_numbers
 from densitas.decisions.class_default import default_densities
 from densitas.decisions.folds import shuffled
 from densitas.decisions.product import ProductDensity
-from densitas.decisions.recipes import recipe_for
+from densitas.decisions.recipes import ForeignDensity, recipe_for
 from densitas.decisions.scoring import score, score_present
 from densitas.decisions.table import Table
 from densitas.families.distribution import Distribution
@@ -76,12 +76,23 @@ def _given_densities(
         except ValueError as error:
             size = f"{rows.repeats.sum():.0f} sample{'s' * int(rows.repeats.sum() > 1)}"
             raise ValueError(f"The class {label!r}, of {size}, has no density. {error}") from error
+    if any(map(_only_ranks, densities)):
+        raise ValueError(
+            "density is a pipeline or an outlier detector, whose scores have another scale in each "
+            "class. Put the transforms before the classifier, and pass a density estimator."
+        )
     if len(set(map(_discrete_columns, densities))) > 1:
         raise ValueError(
             "density gives a column probabilities in one class and a density in another, which "
             "cannot be compared. Use discrete families for it in every class, or in none."
         )
     return densities
+
+
+def _only_ranks(density: Density) -> bool:
+    if isinstance(density, ProductDensity):
+        return any(_only_ranks(part.density) for part in density.parts)
+    return isinstance(density, ForeignDensity) and not density._normalized
 
 
 def _discrete_columns(density: Density) -> tuple[bool, ...]:

@@ -15,8 +15,9 @@ _TIE = 4e-6
 def pvalues(detector: Detector, logs: Floats) -> Floats:
     """The share of the rows, the query among them, that score as low as it does."""
     calibration, below = detector.calibration, detector.below
-    lower = below[np.searchsorted(calibration + _TIE, logs, side="left")]
-    as_low = below[np.searchsorted(calibration - _TIE, logs, side="right")]
+    order, (lower, as_low) = np.argsort(logs), np.empty((2, len(logs)))  # Sorted, they hit cache.
+    lower[order] = below[np.searchsorted(calibration + _TIE, logs[order], side="left")]
+    as_low[order] = below[np.searchsorted(calibration - _TIE, logs[order], side="right")]
     # A fitted row meets its own score there, and must not be counted twice.
     return np.maximum(lower + 1, as_low) / (below[-1] + 1)
 

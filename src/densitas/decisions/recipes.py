@@ -71,10 +71,16 @@ class Given(Recipe):
 
 
 class ForeignDensity(Density):
-    """Another library's fitted `estimator`, whose `score_samples` are log densities."""
+    """Another library's fitted `estimator`, whose `score_samples` are log densities.
+
+    A pipeline's are those of transformed rows, and an outlier detector's only rank rows.
+    """
 
     def __init__(self, estimator: Any, dimension: int, columns: Any) -> None:
         self.estimator, self.dimension, self.columns = estimator, dimension, columns
+        vars(self)["_normalized"] = not any(
+            hasattr(estimator, sign) for sign in ("named_steps", "offset_")
+        )
 
     def __repr__(self) -> str:
         return f"ForeignDensity({self.estimator!r})"

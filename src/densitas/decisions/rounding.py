@@ -6,12 +6,17 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.density import Density, UnanswerableError
+from densitas.core.sample import Sample
 from densitas.core.tally import Tally, tally
 from densitas.decisions.scoring import score
 from densitas.decisions.table import Table
+from densitas.kernels.estimate import KernelEstimate
 
 # A difference of two tails that is a smaller share of them than this has lost its digits.
 _LEAST_SHARE = 1e-4
+# Gauss's rule of three points on [0, 1]. It is trusted if this close to the cell's own point.
+_NODES, _LOG_WEIGHTS = 0.5 + 0.15**0.5 * np.array([-1, 0, 1]), np.log([5 / 18, 8 / 18, 5 / 18])
+_SMOOTH = 0.02
 # Fewer distinct whole numbers than this may share a divisor by chance.
 _FEWEST_FOR_A_DIVISOR = 4
 
@@ -30,8 +35,8 @@ class Precision:
 
     def __init__(self, table: Table) -> None:
         sample = table.sample()
-        self._tallies = [tally(sample, at) for at in range(table.dimension)]
-        self.steps = np.array([_step(seen) for seen in self._tallies])
+        self._tallies = [_exact_tally(values, sample.counts) for values in sample.coordinates]
+        self.steps = np.array([_step(seen, sample, at) for at, seen in enumerate(self._tallies)])
         spans = sample.high - sample.low + self.steps
         # Of the whole range, in the units of the scores.
         self.log_volume = float(np.log(spans / np.where(self.steps > 0, self.steps, 1.0)).sum())
@@ -40,20 +45,32 @@ class Precision:
         """Off a lattice, a tied value stands for everything nearer to it than to another."""
         low, high = table.values - self.steps / 2, table.values + self.steps / 2
         for at, seen in enumerate(self._tallies):
-            if not self.steps[at] and seen.has_ties and len(seen.values) > 1:
-                places = np.searchsorted(seen.values, table.values[:, at], side="right") - 1
+            if not self.steps[at] and seen.has_ties:
+                places = np.searchsorted(seen.values, table.values[:, at])
                 ends = np.concatenate([seen.values[:1], seen.values, seen.values[-1:]])
                 middles, tied = ends[:-1] / 2 + ends[1:] / 2, seen.counts[places] > 1
                 low[tied, at], high[tied, at] = middles[places[tied]], middles[places[tied] + 1]
         return Cells(table, low, high, self.steps)
 
 
-def _step(seen: Tally) -> float:
+def _exact_tally(values: Floats, repeats: Floats | None) -> Tally:
+    """Only equal values are merged: beside a heavy tail, `tally` takes close ones for equal."""
+    if repeats is None:
+        values, counts = np.unique(values, return_counts=True)
+    else:
+        values, places = np.unique(values, return_inverse=True)
+        counts = np.bincount(places, repeats)
+    return Tally(values, counts / counts.sum(), counts.astype(np.float64))
+
+
+def _step(seen: Tally, sample: Sample, at: int) -> float:
     values = seen.values
     if (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
         divisor = np.gcd.reduce(np.diff(values).astype(np.int64))
         return float(divisor) if len(values) >= _FEWEST_FOR_A_DIVISOR else 1.0
-    rounding = seen.without_atoms().rounding()
+    if not seen.has_ties:
+        return 0.0
+    rounding = tally(sample, at).without_atoms().rounding()
     return rounding.step * rounding.is_regular
 
 
@@ -67,7 +84,7 @@ def log_chances(density: Density, cells: Cells) -> Floats:
     log_steps = np.log(steps[steps > 0]).sum()
     if table.dimension == 1:
         try:
-            return _log_mean_by_tails(density, cells) + log_steps
+            return _log_means(density, cells) + log_steps
         except UnanswerableError:
             pass
     # At a random point of each cell, which on average is no higher.
@@ -76,18 +93,25 @@ def log_chances(density: Density, cells: Cells) -> Floats:
     return score(density, table._replace(values=points)) + log_steps
 
 
-def _log_mean_by_tails(density: Density, cells: Cells) -> Floats:
-    wide = np.flatnonzero(cells.low < cells.high)
+def _log_means(density: Density, cells: Cells) -> Floats:
+    """In one column. A cell that is very narrow or very far out keeps the value at its point."""
+    logs, wide = score(density, cells.table), np.flatnonzero(cells.low < cells.high)
     low, high = cells.low[wide, 0], cells.high[wide, 0]
-    # A whole number on the line between two cells belongs to the upper one.
-    ends = np.concatenate([low, high]) - 0.25 * density.discrete
-    below, above = density.cdf(ends).reshape(2, -1), density.sf(ends).reshape(2, -1)
-    tails = np.where(below[1] <= above[0], below, above[::-1])
-    chances = tails[1] - tails[0]
-    # The other cells are so narrow, or so far out, that their own point describes them better.
-    known = chances > _LEAST_SHARE * tails[1]
-    logs = np.full(cells.table.rows, np.nan)
-    logs[wide[known]] = np.log(chances[known]) - np.log((high - low)[known])
-    if (rest := np.isnan(logs)).any():
-        logs[rest] = score(density, cells.table.take(rest))
+    if isinstance(density, KernelEstimate):
+        # Its tails take a table of the whole line, so they are kept for cells that need them.
+        points = low + np.outer(_NODES, high - low)
+        inside = density.logpdf(points.ravel()).reshape(points.shape)
+        means = np.logaddexp.reduce(inside + _LOG_WEIGHTS[:, None])
+        is_slight = np.maximum(means, logs[wide]) + np.log(high - low) < np.log(_LEAST_SHARE)
+        rough = ~(is_slight | np.isclose(means, logs[wide], rtol=0, atol=_SMOOTH))
+        logs[wide[~rough]] = means[~rough]
+        wide, low, high = wide[rough], low[rough], high[rough]
+    if len(wide):
+        # A whole number on the line between two cells belongs to the upper one.
+        ends = np.concatenate([low, high]) - 0.25 * density.discrete
+        below, above = density.cdf(ends).reshape(2, -1), density.sf(ends).reshape(2, -1)
+        tails = np.where(below[1] <= above[0], below, above[::-1])
+        chances = tails[1] - tails[0]
+        known = chances > _LEAST_SHARE * tails[1]
+        logs[wide[known]] = np.log(chances[known]) - np.log((high - low)[known])
     return logs
