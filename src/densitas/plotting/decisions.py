@@ -40,7 +40,7 @@ def plot_decisions(
     winners = decide(grid_points(axes)).reshape(_GRID_POINTS, -1).T
     ax = new_axes((5.6, 4.2)) if ax is None else ax
     colors = _colors(len(classes))
-    for code in np.unique(winners):
+    for code in np.unique(winners[winners >= 0]):  # Where a classifier abstains stays blank.
         # Blurring by under one cell takes the stairs out of the boundary.
         inside = gaussian_filter((winners == code).astype(np.float64), 0.8, mode="nearest")
         ax.contourf(*axes, inside, levels=[0.5, 2], colors=[colors[code]], alpha=0.16)
