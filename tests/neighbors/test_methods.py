@@ -73,3 +73,12 @@ def test_a_stream_of_single_queries_earns_a_tree():
     rows = [index.query(query, 2)[1][0] for query in Q]
     assert index.method == "tree"
     assert_array_equal(rows, index.query(Q, 2)[1])
+
+
+@pytest.mark.parametrize(("copies", "are_rows"), [(1, True), (10, False), (4, True)])
+def test_the_recall_holds_for_the_rows_themselves_and_for_repeated_rows(copies, are_rows):
+    points = np.random.default_rng(1).normal(size=(14_000, 20))
+    rows, queries = points[:9000].repeat(copies, axis=0), None if are_rows else points[9000:]
+    exact = ds.NeighborIndex(rows, method="scan").query(queries, 10)[1]
+    found = ds.NeighborIndex(rows, recall=0.8).query(queries, 10)[1]
+    assert (found[:, :, None] == exact[:, None]).sum() / exact.size == pytest.approx(0.8, abs=0.02)

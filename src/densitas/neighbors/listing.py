@@ -88,7 +88,7 @@ def list_rows(
             rows = in_order(rows)
             _write_listing(part, rows.keys, rows.points, tuple(listing))
 
-    search.run(queries, min(k, len(search.table)), write, reaches)
+    search.run(queries, min(k, len(search.table)), write, reaches, are_rows=listing.skips_own_row)
 
 
 @compiled

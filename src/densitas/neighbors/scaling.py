@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas.core.checks import check_matrix
 from densitas.core.rows import read_numbers, require_finite
 
 # An eigenvalue of a correlation matrix below this share of the largest is rounding noise.
@@ -40,6 +41,7 @@ def whitening(table: Any, masses: Floats | None, size: float, given: Mapping[str
     """W with WᵀW the inverse covariance, found from correlations so that units do not matter."""
     if len(given) > 1:
         raise ValueError("metric_params takes the covariance 'V' or its inverse 'VI', not both.")
+    check_matrix(table.shape[1], "The covariance", 'Use metric="standardized".')
     if not given:
         scales, standard = _standardize(table, masses, size)
         return _matrix_power(standard.T @ standard, -0.5) * scales

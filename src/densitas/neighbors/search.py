@@ -9,6 +9,7 @@ import numpy as np
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.progress import map_queries
 from densitas.neighbors.collecting import Found, in_order, new_found, reset
+from densitas.neighbors.distinct import sample_positions
 from densitas.neighbors.metrics import NOTHING, Metric, Table
 from densitas.neighbors.planner import Planner
 from densitas.neighbors.prototypes import Probing, PrototypeSearcher
@@ -45,25 +46,32 @@ class Search:
         self.table, self.metric, self.settings = table, metric, settings
         self.points = Points(metric.locate(table), metric.norm, metric.ranker(table, copies))
         self.planner = Planner(self.points, settings.method, settings.prototypes, settings.is_exact)
-        self._probings: dict[int, Probing] = {}
+        self._probings: dict[tuple[int, bool], Probing] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         # Packed layouts depend on the processor, and loaded arrays may be read-only maps.
         return _restore, (self.table, self.metric, self.points.ranker.copies, self.settings)
 
     def run(
-        self, queries: Table, k: int, consume: Consumer, reaches: Floats = NOTHING, spare: int = 0
+        self,
+        queries: Table,
+        k: int,
+        consume: Consumer,
+        reaches: Floats = NOTHING,
+        spare: int = 0,
+        are_rows: bool = False,
     ) -> None:
         """Find each query's k nearest points within its reach, or for k = 0 count the rows there.
 
-        There is room for `spare` more points that tie with the k-th.
+        There is room for `spare` more points that tie with the k-th. If the queries `are_rows`,
+        k includes the row itself, which does not count toward the recall.
         """
         if not len(queries):
             return
         located = self.metric.locate(queries)
         searcher = self.planner.searcher(located, k, reaches)
         if k and not len(reaches) and not self.settings.is_exact:
-            searcher = self._approximate(searcher, k)
+            searcher = self._approximate(searcher, k, are_rows)
         self._run(searcher, queries, located, k, consume, reaches, spare)
 
     def run_until_enough(
@@ -115,24 +123,41 @@ class Search:
         step = 1 if is_single else searcher.batch_size(len(queries), k)
         map_queries(answer, len(queries), min(step, SLOTS_PER_BATCH // (k + spare + 1) + 1))
 
-    def _approximate(self, searcher: Searcher, k: int) -> Searcher:
-        """Calibrated on fitted rows, each left out, so that no answer depends on the batch."""
+    def _approximate(self, searcher: Searcher, k: int, are_rows: bool) -> Searcher:
         if not isinstance(searcher, PrototypeSearcher) or k >= len(self.table):
             return searcher
         if self.settings.probes is not None:
-            self._probings[k] = Probing(cells=self.settings.probes)
-        if k not in self._probings:
-            rows = self.table[searcher.trials[: 1000 + 4000 // k]]
-            located, neighbors = self.metric.locate(rows), np.empty((len(rows), k), np.int64)
-
-            def keep(batch: Integers, found: Found) -> None:
-                neighbors[batch] = found.points[:, 1 : k + 1]
-
-            self._run(searcher, rows, located, k + 1, keep)
-            self._probings[k] = searcher.calibrate(located, neighbors, self.settings.recall)
+            self._probings[k, are_rows] = Probing(cells=self.settings.probes)
+        if (k, are_rows) not in self._probings:
+            self._probings[k, are_rows] = self._calibrate(searcher, k, are_rows)
         searcher = copy(searcher)
-        searcher.probing = self._probings[k]
+        searcher.probing = self._probings[k, are_rows]
         return searcher
+
+    def _calibrate(self, searcher: PrototypeSearcher, k: int, are_rows: bool) -> Probing:
+        """On fitted rows, each left out, so that no answer depends on the batch.
+
+        A row that shaped a prototype lies nearer to it, and so stands in for no fresh query.
+        """
+        copies = self.points.ranker.copies
+        copies = copies if len(copies) else np.ones(len(self.table), np.int64)
+        count = 1000 + int(4000 * min(copies.mean() / k, 1))
+        trials = searcher.trials[:count]
+        if are_rows:
+            ends = copies.cumsum()
+            trials = ends.searchsorted(sample_positions(int(ends[-1]), count), side="right")
+        rows = self.table[trials]
+        located, neighbors = self.metric.locate(rows), np.empty((len(rows), k), np.int64)
+
+        def keep(batch: Integers, found: Found) -> None:
+            # Recall counts rows, so a point fills as many of the k places as it has copies.
+            points = found.points[:, :k] if are_rows else found.points[:, 1 : k + 1]
+            places = np.diff(np.minimum(copies[points].cumsum(axis=1), k), prepend=0)
+            neighbors[batch] = points.ravel().repeat(places.ravel()).reshape(-1, k)
+
+        self._run(searcher, rows, located, k + 1, keep)
+        others = neighbors[:, 1:] if are_rows else neighbors
+        return searcher.calibrate(located, others, self.settings.recall)
 
 
 def _restore(table: Table, metric: Metric, copies: Integers, settings: Settings) -> Search:
