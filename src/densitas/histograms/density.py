@@ -209,12 +209,15 @@ class Histogram(Density):
     def _mean(self) -> Floats:
         return answers.moments(self._axes, self._probabilities)[0]
 
-    def _covariance(self) -> Floats:
+    def _variance(self) -> Floats:
         return answers.moments(self._axes, self._probabilities)[1]
+
+    def _covariance(self) -> Floats:
+        return answers.covariance(self._axes, self._probabilities)
 
     def _entropy(self) -> float:
         held = self._probabilities > 0
-        return -(self._probabilities[held] @ self._log_heights[:-1][held])
+        return -float(self._probabilities[held] @ self._log_heights[:-1][held])
 
     def _modes(self) -> Floats:
         return answers.modes(self._axes, self._mesh, self._log_heights[:-1])

@@ -133,7 +133,7 @@ class CompactKernel(RadialKernel):
         terms = np.polynomial.polynomial.polypow(self.coefficients, power)
         shape, first = order / self.exponent, 1 + power * self.half_power / 2
         logs = [math.lgamma(first + j) - math.lgamma(first + j + shape) for j in range(len(terms))]
-        return terms * np.exp(np.add(logs, math.lgamma(shape + 1)))
+        return np.exp(np.array(logs) + math.lgamma(shape + 1)) * terms
 
     def log_moment(self, order: int, power: int = 1) -> float:
         return math.log(self._term_masses(order, power).sum() / order)
