@@ -58,7 +58,7 @@ def test_the_error_of_one_neighbour_lies_between_the_bayes_error_and_twice_it():
         {},
         {"weights": "distance", "p": 1, "n_jobs": -1},
         {"weights": lambda d: np.exp(-d / d[:, -1:]), "algorithm": "brute", "leaf_size": 5},
-        {"metric": "l2", "p": 1, "n_jobs": 1},
+        {"metric": "euclidean", "p": 1, "n_jobs": 1},
         {"p": 3},
         {"metric_params": {"w": np.arange(1.0, 5)}},
         {"metric": "cosine", "weights": None},
@@ -68,7 +68,7 @@ def test_the_error_of_one_neighbour_lies_between_the_bayes_error_and_twice_it():
 def test_without_ties_it_replaces_scikit_learn(options):
     ours = Classifier(7, **options).fit(X, Y)
     theirs = neighbors.KNeighborsClassifier(7, **options).fit(X, Y)
-    spellings = {"seuclidean": "standardized", "l2": "euclidean"}
+    spellings = {"seuclidean": "standardized"}
     assert ours.effective_metric_ == spellings.get(name := theirs.effective_metric_, name)
     np.testing.assert_equal(ours.effective_metric_params_, theirs.effective_metric_params_)
     for queries in Q, None:
@@ -78,7 +78,7 @@ def test_without_ties_it_replaces_scikit_learn(options):
         assert_allclose(graphs[0].toarray(), graphs[1].toarray())
 
 
-@pytest.mark.parametrize("metric", [Classifier().metric, "euclidean", "Minkowski"])
+@pytest.mark.parametrize("metric", [Classifier().metric, "Minkowski"])
 def test_the_default_metric_follows_p(metric):
     distances, _ = Classifier(1, metric=metric, p=1).fit([[0, 0]], [0]).kneighbors([[3, 4]])
     assert distances.item() == 7

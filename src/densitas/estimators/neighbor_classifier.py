@@ -22,7 +22,7 @@ from densitas.neighbors.classifier import Rules, fit_classifier
 from densitas.neighbors.listing import nearest_rows
 from densitas.neighbors.metrics import MetricChoice, choose_metric
 
-_TAKE_A_POWER = "euclidean", "minkowski", "p"
+_TAKE_A_POWER = "minkowski", "p"
 _NAME_OF_POWER = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
@@ -41,8 +41,8 @@ class KNeighborsClassifier(
     weights : "uniform", "distance" or callable
         A callable maps a (queries, K) array of distances to their weights.
     metric, p, metric_params
-        As for `NeighborIndex`. With the default metric, another `p` gives that Minkowski distance,
-        so `p=1` alone is Manhattan. The other named metrics ignore `p`.
+        As for `NeighborIndex`. The default, Minkowski with p = 2, is Euclidean distance, and `p=1`
+        alone is Manhattan. The other named metrics ignore `p`, as in scikit-learn.
     priors : None, "uniform", array or dict
         The classes' probabilities where the model will be used. None: their shares of the rows.
     reduce : None, "edit", "condense" or "both"
@@ -74,7 +74,7 @@ class KNeighborsClassifier(
         n_neighbors: int | str = "auto",
         *,
         weights: Any = "uniform",
-        metric: str = "euclidean",
+        metric: str = "minkowski",
         p: float = 2,
         metric_params: Mapping[str, Any] | None = None,
         priors: Any = None,
