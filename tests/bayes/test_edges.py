@@ -8,6 +8,7 @@ from scipy import special
 
 import densitas as ds
 from densitas.bayes import empirical
+from densitas.bayes.charts import chart_about
 from densitas.bayes.slopes import SLOPES
 
 
@@ -64,13 +65,13 @@ def test_the_slope_of_the_evidence_against_a_difference(family):
     x = x[:, 0].round() if family in (ds.Normal, ds.Categorical) else x
     model = ds.Conjugate(family).update(x, by=np.arange(60) // 5)
     pair, moments = model._pair, model.statistics.moments
-    chart = empirical._Chart(empirical._starts(pair, moments)[2], moments)
+    chart = chart_about(empirical._starts(pair, moments)[2], moments)
 
     def evidence(z):
         prior = chart.prior(z)
         return pair.log_evidence(prior, pair.update(prior, moments), moments).mean()
 
-    z, step = 0.2 * rng.normal(size=chart.count), 1e-6 * rng.normal(size=chart.count)
+    z, step = rng.normal(size=(2, len(chart.room))) * [[0.2], [1e-6]]
     prior = chart.prior(z)
     slope = chart.slope(z, SLOPES[type(prior)](prior, pair.update(prior, moments)))
     assert 2 * slope @ step == pytest.approx(evidence(z + step) - evidence(z - step), rel=1e-5)
@@ -82,6 +83,26 @@ def test_empirical_bayes_for_groups_that_share_a_covariance():
     prior = ds.Conjugate.empirical(ds.MultivariateNormal, x, by=np.arange(1000) // 10).prior
     assert prior.kappa == pytest.approx(1 / 4, rel=0.15)
     assert_allclose(prior.marginal("precision").mean(), np.eye(8), atol=0.2)
+
+
+def test_one_vast_group_does_not_decide_an_empirical_dirichlet():
+    rng = np.random.default_rng(0)
+    rows = np.vstack([rng.multinomial(50, rng.dirichlet([2, 3, 5], 300)), [10**8, 10, 10]])
+    prior = ds.Conjugate.empirical(ds.Multinomial, rows, by=np.arange(301)).prior
+    slopes = special.digamma(prior.alpha + rows) - special.digamma(prior.alpha)
+    total = prior.alpha.sum()
+    common = special.digamma(total + rows.sum(axis=1)) - special.digamma(total)
+    assert_allclose(slopes.mean(axis=0), common.mean(), rtol=1e-4)
+
+
+def test_kl_does_not_pair_different_names():
+    table = pd.DataFrame({"a": [1, 2, 4, 0], "b": [30, 10, 20, 90]})
+    with pytest.raises(ValueError, match="same columns"):
+        ds.MultivariateNormal.fit(table).kl(ds.MultivariateNormal.fit(table[["b", "a"]]))
+    with pytest.raises(ValueError, match="same labels"):
+        ds.Dirichlet({"a": 1, "b": 9}).kl(ds.Dirichlet({"b": 9, "a": 1}))
+    with pytest.raises(ValueError, match="same groups"):
+        ds.Poisson.fit([1, 2], by=["a", "b"]).kl(ds.Poisson.fit([1, 2], by=["b", "c"]))
 
 
 def test_weighted_trials_that_all_succeed():

@@ -56,7 +56,10 @@ class CustomFamily(Scanned, ExponentialFamily):
     dimension = 1
     _domains: ClassVar = {"eta": VECTOR}
     _reads_numbers = False
-    _degenerate = "the mean of u(x) lies on the edge of its range, as for 1 sample or equal rows"
+    _degenerate = (
+        "the mean of u(x) lies on the edge of its range, as for 1 sample or equal rows, or too "
+        "near it for numerical derivatives, as for rows with a large offset"
+    )
 
     @staticmethod
     @abstractmethod

@@ -10,7 +10,7 @@ import numpy as np
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.elementwise import plain
 from densitas._compute.progress import Progress, map_queries, reporting
-from densitas.core.checks import check_size, whole_number
+from densitas.core.checks import check_matrix, check_size, whole_number
 from densitas.core.grid import Grid
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, require_finite
@@ -140,6 +140,7 @@ class Distribution(Parameterised):
 
     def covariance(self) -> Any:
         """The D × D covariance matrix. A random matrix counts as its entries, row by row."""
+        check_matrix(self.dimension, "The covariance", "Use variance.", math.prod(self.batch_shape))
         return self._over_batch(quietly(self._covariance)(), 2).copy()
 
     def entropy(self) -> Any:

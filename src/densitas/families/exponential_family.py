@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas.core.checks import check_matrix
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.family import Family
 from densitas.families.rules import FamilyRules
@@ -115,6 +116,8 @@ class ExponentialFamily(FamilyRules):
 
     def fisher(self) -> Floats:
         """The Fisher information of one row about η: ∇²A(η) = Cov[u(x)]."""
+        *batch, side = self.natural.shape
+        check_matrix(side, "The Fisher information", count=int(np.prod(batch)))
         return self._over_batch(quietly(self._fisher)(), 2).copy()
 
     @quietly
@@ -122,6 +125,10 @@ class ExponentialFamily(FamilyRules):
         """KL(self ‖ other), in nats: in closed form within a family, else by quadrature in 1-D."""
         if not isinstance(other, Distribution):
             raise TypeError(f"kl takes a family's member or a predictive, not {other!r}.")
+        for name in "groups", *("columns", "labels") * (self.dimension > 1):
+            mine, theirs = getattr(self, name, None), getattr(other, name, None)
+            if mine is not None and theirs is not None and list(mine) != list(theirs):
+                raise ValueError(f"kl needs densities with the same {name}, in the same order.")
         shape = np.broadcast_shapes(self.batch_shape, other.batch_shape)
         if self._shares_family(other):
             return np.maximum(self._kl(other), np.zeros(shape))

@@ -49,7 +49,8 @@ class IsotropicNormal(DiagonalNormal):
         return {"mu": eta[..., :-1] * variance, "sigma": np.sqrt(variance[..., 0])}
 
     def _expectation(self) -> Floats:
-        return super()._expectation() @ self._pooling(self.dimension)
+        means, squares = np.split(super()._expectation(), 2, axis=-1)
+        return np.concatenate([means, mx.lift(squares.sum(axis=-1))], axis=-1)
 
     def _mean_and_gap(self, expectation: Floats) -> tuple[Any, Any]:
         mean = expectation[..., :-1]

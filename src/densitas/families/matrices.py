@@ -9,6 +9,7 @@ from densitas._compute.arrays import Floats
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.saddle import deviance
+from densitas.core.checks import check_matrix
 
 # A pivot below this share of its diagonal entry, for each column, is rounding error.
 _SMALLEST_PIVOT = 2.0**-48
@@ -93,10 +94,12 @@ def diagonal(matrices: Any) -> Floats:
 
 
 def diagonal_matrix(entries: Any) -> Floats:
+    check_matrix(entries.shape[-1], "The result", count=math.prod(entries.shape[:-1]))
     return np.where(np.eye(entries.shape[-1], dtype=bool), entries[..., None], 0.0)
 
 
 def outer(left: Any, right: Any = None) -> Floats:
+    check_matrix(left.shape[-1], "The result", count=math.prod(left.shape[:-1]))
     return left[..., :, None] * (left if right is None else right)[..., None, :]
 
 
@@ -143,6 +146,7 @@ def unpack(entries: Floats, off_diagonal: float = 1.0) -> Floats:
 
 def pair_products(left: Floats, right: Floats) -> Floats:
     """AᵢₖBⱼₗ + AᵢₗBⱼₖ for packed (i, j) and (k, l). With A = B, it is Cov[xᵢxⱼ, xₖxₗ]."""
+    check_matrix(math.comb(left.shape[-1] + 1, 2), "The result", count=math.prod(left.shape[:-2]))
     rows, columns = np.triu_indices(left.shape[-1])
     i, j = rows[:, None], columns[:, None]
     return left[..., i, rows] * right[..., j, columns] + left[..., i, columns] * right[..., j, rows]

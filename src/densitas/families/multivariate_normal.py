@@ -9,6 +9,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import LOG_2PI
+from densitas.core.checks import check_matrix
 from densitas.families import matrices as mx
 from densitas.families.domains import POSITIVE_DEFINITE, VECTOR
 from densitas.families.exponential_family import ExponentialFamily
@@ -48,6 +49,7 @@ class MultivariateNormal(ExponentialFamily):
     def __init__(self, mu: Data, cov: Data) -> None:
         mu = VECTOR.read(mu, "MultivariateNormal's mu")
         if np.ndim(cov) < 2 and np.size(cov) in (1, mu.shape[-1]):
+            check_matrix(mu.shape[-1], "The covariance", "Use DiagonalNormal.")
             cov = np.diag(np.broadcast_to(cov, mu.shape[-1]))
         super().__init__(mu=mu, cov=cov)
 
@@ -103,6 +105,7 @@ class MultivariateNormal(ExponentialFamily):
         return mx.outer(difference)
 
     def _moments(self, block: Block, evidence: bool) -> Moments:
+        check_matrix(block.x.shape[1], "The covariance", "Use DiagonalNormal.", block.groups or 1)
         if block.codes is not None or block.x.size * block.x.shape[1] < _MATRIX_PRODUCT_FROM:
             size, anchor, shift, gap = scatter(block.x, block.masses, block.codes, block.groups)
             return Moments(size, anchor, shift, gap, 0.0 * size)
