@@ -61,7 +61,7 @@ model.score(X[-20_000:], frame.y[-20_000:])
 EDIT = """
 from imblearn.under_sampling import EditedNearestNeighbours
 editor = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode", n_jobs=-1)
-editor.fit_resample(X, frame.y)
+editor.fit_resample(X, (frame.y == "high").astype(int))
 frame.iloc[editor.sample_indices_].to_csv("out.csv", index=False)
 """
 

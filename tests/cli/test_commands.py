@@ -136,6 +136,41 @@ def test_categories_and_counts_reach_the_classifier(densitas):
     assert (result["confusion"], result["baseline"]) == ([[30, 0], [0, 10]], 0.75)
 
 
+def test_labels_that_look_alike_are_merged_if_only_unicode_differs_and_else_reported(densitas):
+    labels = ["café noir", " cafe\u0301\u00a0noir", "Tea", "tea", "None", "NA", "a", "A"]
+    Path("t.csv").write_text("n,kind\n" + "".join(f"1,{text}\n" for text in labels), "utf-8")
+    _, output, messages = densitas("fit", "t.csv", "-m", "categorical", "-c", "kind", "--json")
+    assert json.loads(output)["labels"] == ["A", "None", "Tea", "a", "café noir", "tea"]
+    assert "Left out 1 of 8 rows" in messages
+    assert "Took 'Tea', 'tea' in 'kind' for different labels." in messages
+
+
+def test_draws_from_a_mixed_table_keep_their_types(densitas):
+    models.model("IndependentDensity").save("m.npz")
+    assert densitas("sample", "m.npz", "-n", 500, "--seed", 0, "-o", "o.parquet")[0] == 0
+    drawn = pl.read_parquet("o.parquet")
+    assert drawn.schema == {"durée": pl.Float64, "等待": pl.Int64, "kind": pl.String}
+    assert set(drawn["kind"]) - {""} == {"long", "short", "odd"}
+
+
+@pytest.mark.parametrize(
+    "family", [f for f in models.FAMILY_ROWS if f is not models.HalfNormal], ids=models.name_of
+)
+def test_every_family_is_fitted_scored_and_sampled(family, densitas):
+    kind, known = getattr(family, "kind", family), getattr(family, "known", {})
+    rows = np.asarray(models.FAMILY_ROWS[family])
+    frame = pd.DataFrame(rows.reshape(len(rows), -1) if rows.dtype != bool else rows * 1)
+    frame.add_prefix("x").to_csv("t.csv", index=False)
+    options = ["-m", kind._name(), "-c", ",".join(frame.add_prefix("x"))]
+    for name, value in known.items():
+        text = ";".join(",".join(map(str, row)) for row in np.atleast_2d(value).tolist())
+        options += ["--given", f"{name}={text}"]
+    assert densitas("fit", "t.csv", "-o", "m.npz", *options)[0] == 0
+    expected = family.fit(rows).logpdf(rows)
+    assert_allclose(parse(densitas("score", "m.npz", "t.csv")[1]).logpdf, expected, rtol=1e-6)
+    assert parse(densitas("sample", "m.npz", "-n", 3)[1]).shape == (3, frame.shape[1])
+
+
 def test_outliers_can_list_every_row(densitas):
     results = json.loads(densitas("outliers", FAITHFUL, "--all", "--json")[1])["results"]
     frame = table("faithful")

@@ -184,7 +184,10 @@ def test_the_input_is_never_overwritten(link, densitas, tmp_path):
     assert "it is the input" in messages
 
 
-@pytest.mark.parametrize(("error", "code"), [(OSError("disk full"), 1), (KeyboardInterrupt, 130)])
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [(OSError("disk full"), 1), (KeyboardInterrupt, 130), (RuntimeError("Query interrupted"), 130)],
+)
 def test_a_failed_run_leaves_the_output_as_it_was(error, code, densitas, tmp_path, monkeypatch):
     def write_half(_figure, path, **_options):
         path.write_text("half")

@@ -88,13 +88,15 @@ LABELS = {
 }
 
 
-def _name(family):
+def name_of(family):
     return getattr(family, "__name__", None) or family.kind._name() + f" given {[*family.known]}"
 
 
 def _by_family(make, leave_out=()):
     pairs = FAMILY_ROWS.items()
-    return {_name(family): make(family, rows) for family, rows in pairs if family not in leave_out}
+    return {
+        name_of(family): make(family, rows) for family, rows in pairs if family not in leave_out
+    }
 
 
 def _conjugate(family, rows):

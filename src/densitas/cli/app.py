@@ -52,6 +52,8 @@ def run() -> None:
     try:
         app(prog_name="densitas")
     except Exception as error:
+        if type(error) is RuntimeError and str(error) == "Query interrupted":  # Ctrl-C in DuckDB
+            sys.exit(130)
         tell(f"Error: {_explain(error)}", style="red")
         sys.exit(1)
     finally:

@@ -39,6 +39,18 @@ def sample(
                 progress(start, rows)
                 count = min(step, rows - start)
                 draws = np.asarray(density.sample(count, rng)).reshape(count, len(names))
-            writer.add(dict(zip(names, draws.T, strict=True)))
+            writer.add(dict(zip(names, map(_typed, draws.T), strict=True)))
     if as_json:
         print_json(result)
+
+
+def _typed(column: Any) -> Any:
+    """Draws from a mixed table are all objects. None stands for any label that was never seen."""
+    import numpy as np
+
+    if column.dtype != object:
+        return column
+    cells = column.tolist()
+    if all(isinstance(cell, int | float) for cell in cells):
+        return np.array(cells)
+    return np.fromiter(("" if cell is None else cell for cell in cells), object, len(cells))

@@ -1,8 +1,8 @@
 """Column names: as the file has them, and as users type them."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 _MOST_LISTED = 12
 
@@ -48,6 +48,14 @@ def find_columns(typed: Sequence[str], names: list[str], by_name: bool = False) 
 def list_names(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(repr(name[:60]) for name in names[:_MOST_LISTED]) + more
+
+
+def look_alikes(labels: Iterable[str]) -> list[str]:
+    """The first labels that differ only in case, width, spacing or a full stop. a and A do not."""
+    groups = defaultdict(list)
+    for label in sorted(labels):
+        groups[_folded(label).rstrip(".")].append(label)
+    return next((group for key, group in groups.items() if len(group) > 1 and len(key) > 1), [])
 
 
 def _matches(typed: str, names: list[str]) -> list[int]:

@@ -60,8 +60,11 @@ def number_sql(cell: str, decimal: str | None) -> str:
     if decimal == ",":
         plain = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
     is_missing = f"{cell} IS NULL OR {trimmed} IN ({', '.join(map(quoted, MISSING))})"
+    # A cast that fails is slow, and no number or missing value starts with these letters.
+    is_word = f"{cell} >= 'A' AND {cell} < '~' AND NOT ({cell} ^@ 'N' OR {cell} ^@ 'n')"
     # The cast alone would read the label 2020_01 as 202001.
     return f"""coalesce(
+        CASE WHEN {is_word} THEN 'inf'::DOUBLE END,
         CASE WHEN NOT contains({cell}, '_') THEN try_cast({plain} AS DOUBLE) END,
         CASE WHEN {is_missing} THEN 'nan'::DOUBLE WHEN contains({cell}, '_') THEN 'inf'::DOUBLE END,
         try_cast({_respelt(trimmed, decimal)} AS DOUBLE),
@@ -78,9 +81,12 @@ def plain_number_sql(cell: str, decimal: str | None) -> str:
 
 def label_sql(cell: str) -> str:
     """SQL for a label, which is empty if it is missing. "None" and "-" name real classes."""
-    label = f"nfc_normalize(trim({cell}, {quoted(_SPACES)}))"
+    label = f"nfc_normalize(trim(replace({cell}, '\u00a0', ' '), {quoted(_SPACES)}))"
     missing = ", ".join(quoted(text) for text in MISSING if text not in ("None", "-"))
-    return f"CASE WHEN {label} NOT IN ({missing}) THEN {label} ELSE '' END"
+    # Most labels are ASCII with nothing to trim, and need none of the slow functions.
+    is_tidy = f"strlen({cell}) = length({cell}) AND {cell} >= '!' AND right({cell}, 1) >= '!'"
+    return f"""CASE WHEN {is_tidy} AND {cell} NOT IN ({missing}) THEN {cell}
+        WHEN {label} NOT IN ({missing}) THEN {label} ELSE '' END"""
 
 
 def _respelt(trimmed: str, decimal: str | None) -> str:

@@ -13,13 +13,20 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
 from densitas.cli.tables.layout import TextOptions
-from densitas.cli.tables.names import distinct_names, find_column, find_columns, list_names
+from densitas.cli.tables.names import (
+    distinct_names,
+    find_column,
+    find_columns,
+    list_names,
+    look_alikes,
+)
 from densitas.cli.tables.parts import Part
 from densitas.cli.tables.sources import Source, open_source
 from densitas.cli.tables.table import Table, join
 
 # A column with fewer words than this for each number is taken for numbers with mistakes in them.
 _WORDS_PER_NUMBER = 4
+_LABELS_COMPARED = 2**15
 _TOTAL = re.compile(r"\b(totale?s?|sum|summe|gesamt|somme|suma)\b|合计|总计|合計", re.IGNORECASE)
 
 
@@ -81,6 +88,10 @@ class Reader:
         if self._left_out:
             share = f"{self._left_out:,} of {self.rows + self._left_out:,} rows"
             notes.append(f"Left out {share} for missing values ({self._where_missing()}).")
+        for column, labels in self._seen.items():
+            if alike := look_alikes(labels):
+                name = self.header[column]
+                notes.append(f"Took {list_names(alike)} in {name!r} for different labels.")
         return notes
 
     def whole(self) -> Table:
@@ -90,6 +101,7 @@ class Reader:
         """One for each part. It may have no rows."""
         self.rows, self._left_out, self._has_total = 0, 0, False
         self._gaps, self._sums = Counter[int](), dict[int, float]()
+        self._seen = {column: set[str]() for column in self._labels}
         for part in self.source.parts:
             with _explained(self.name, self._text):
                 table = self._read(part)
@@ -111,6 +123,8 @@ class Reader:
         if self._is_open:
             self._settle_columns(cells)
         self._check(part, cells)
+        for column, seen in self._seen.items():
+            seen.update(labels[column][:_LABELS_COMPARED] if len(seen) < _LABELS_COMPARED else ())
         gaps = {column: np.isnan(cells[column]) for column in self.numeric}
         gaps |= {column: values == "" for column, values in labels.items()}
         if self._keeps_gaps:
