@@ -130,6 +130,7 @@ def test_a_labelled_prior_meets_columns_by_name():
     twice = model.update(rows).update(ds.Multinomial.statistics(rows))
     assert twice.posterior.alpha.tolist() == [14, 52]
     assert twice.posterior.labels.tolist() == ["b", "a"]
+    assert not hasattr(twice.map(), "labels")
     assert twice.map().p == pytest.approx([13 / 64, 51 / 64])
     assert twice.log_evidence == pytest.approx(model.update([[2, 1], [2, 1]]).log_evidence)
     with pytest.raises(ValueError, match="The prior is for the columns"):

@@ -226,7 +226,7 @@ class Conjugate(Savable):
     def map(self) -> Any:
         """The family's member at the posterior's mode, taken in the prior's own parameters."""
         parameters = self._pair.mode(self.posterior)
-        labels = getattr(self.posterior, "labels", None)
+        labels = self.posterior.labels if self.family.kind is Categorical else None
         blank = self._pair.blank if labels is None else self._pair.blank._labelled(labels=labels)
         if (member := blank._member_if_valid(parameters, **self._names())) is None:
             raise ValueError(
