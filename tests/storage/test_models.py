@@ -15,6 +15,7 @@ from sklearn.mixture import GaussianMixture
 import densitas as ds
 from densitas.storage.codecs import TAGS, codec_for, codec_named
 from densitas.storage.codecs.families import NAMES
+from tests.core import catalogue
 from tests.storage.models import (
     FRAME,
     KIND,
@@ -34,13 +35,14 @@ from tests.tables import ROOT
 FILES = sorted(SAMPLES.glob("*/*.npz"))
 HEADERS = "".join(zipfile.ZipFile(path).read("header.json").decode() for path in FILES)
 ALL_TAGS = {tag for tags in TAGS.values() for tag in tags}
+USERS_FAMILIES = HalfNormal, catalogue.Maxwell, catalogue.Tally
 
 
 @pytest.fixture
 def again(tmp_path):
     def again(thing):
         ds.save(thing, tmp_path / "model.npz")
-        return ds.load(tmp_path / "model.npz", families=[HalfNormal])
+        return ds.load(tmp_path / "model.npz", families=USERS_FAMILIES)
 
     return again
 
@@ -63,6 +65,23 @@ def test_a_model_comes_back_whole_by_every_route(name, again, tmp_path):
 @pytest.mark.parametrize("name", [name for name in MAKERS if name[0].isupper()])
 def test_an_estimator_keeps_every_attribute(name, again):
     assert vars(again(model(name))).keys() == vars(model(name)).keys()
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in catalogue.LINES | catalogue.TABLES if "bare" not in name]
+)
+def test_every_density_that_obeys_the_laws_comes_back(name, again):
+    """The bare ones are a user's own subclasses of Density."""
+    before = catalogue.build(name)
+    after, rows = again(before), catalogue.TABLE.to_numpy()[:4, : before.dimension]
+    rows = before.sample(4, rng=0) if before._normalized else rows
+    assert (type(after), after.columns) == (type(before), before.columns)
+    assert after.logpdf(rows) == pytest.approx(before.logpdf(rows), abs=2e-9)
+
+
+def test_a_random_state_goes_on_with_the_same_draws(again):
+    (state := np.random.RandomState(3)).normal()
+    assert again(state).normal(size=3).tolist() == state.normal(size=3).tolist()
 
 
 def test_every_public_model_has_a_codec_and_a_sample():
