@@ -5,6 +5,8 @@ from scipy import stats
 
 import densitas as ds
 from densitas.core.grid import grid_points
+from densitas.kernels import gridding
+from densitas.kernels.cell_moments import grid_by_moments
 from densitas.kernels.shapes import KERNELS
 from tests.kernels import naive
 
@@ -120,3 +122,52 @@ def test_collinear_columns_keep_their_mass_on_a_grid():
 def test_an_impossible_grid_is_refused(dimension, kernel, options, message):
     with pytest.raises(ValueError, match=message):
         ds.kde(np.zeros((1, dimension)), 1.0, kernel=kernel).grid(**options)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "epanechnikov", "linear", "triweight"])
+@pytest.mark.parametrize(
+    ("bandwidth", "decimals", "limits"),
+    [(0.6, 15, (-5, 5)), (0.6, 0, (-5, 5)), (TILTED, 15, (0, 4))],
+)
+def test_a_grid_from_cell_moments_keeps_the_tolerance(kernel, bandwidth, decimals, limits):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(12_000, 2)).round(decimals), rng.random(12_000)
+    density = ds.kde(X, bandwidth, kernel=kernel, weights=weights)
+    grid = density.grid((40, 33), limits=limits)
+    assert grid.pdf.min() >= 0
+    assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
+    if kernel != "exponential" or limits[0] < 0:
+        assert np.array_equal(grid.pdf, grid_by_moments(density._mixture, grid.axes, 9e-4))
+
+
+def test_cell_moments_decline_a_grid_that_they_cannot_vouch_for():
+    density = ds.kde(np.random.default_rng(0).normal(size=(50_000, 2)), 0.3, kernel="exponential")
+    grid = density.grid(40, limits=(6.5, 12))
+    assert grid_by_moments(density._mixture, grid.axes, 9e-4) is None
+    assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"period": 6},
+        {"bounds": (0, None), "boundary": {0: "reflect", 1: "transform"}},
+        {"adaptive": [1, 2, 1.5], "weights": [3, 1, 2]},
+    ],
+)
+def test_scattered_rows_give_the_averages_that_queries_at_the_nodes_do(options, monkeypatch):
+    density = ds.kde([[0.1, 0.3], [2.0, 5.9], [5.5, 1.0]], TILTED / 9, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr(gridding, "average_by_scattering", lambda *_: None)
+        expected = density.grid(7).pdf
+    monkeypatch.setattr(gridding, "_MOST_NODES", 0)
+    assert_near_peak(density.grid(7), expected)
+
+
+@pytest.mark.parametrize("thinness", [1e-8, 1e-11])
+def test_a_thin_periodic_ridge_has_the_averages_of_its_line(thinness):
+    x, H = np.array([0.2, 1.5, 3.1]), np.array([[1, 2], [2, 4 + thinness]]) / 25
+    grid = ds.kde(np.c_[x, 2 * x], H, period={0: 4}).grid(8, limits=[(0.25, 3.75), (-3, 9)])
+    along = (x[:, None] + stats.norm.ppf(np.linspace(0, 1, 20_001)[1:-1]) / 5).ravel()
+    counts = np.histogram2d(along % 4, 2 * along, edges_of(grid))[0]
+    assert_near_peak(grid, counts / len(along) / steps_of(grid).prod())

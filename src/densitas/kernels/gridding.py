@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Booleans, Floats
 from densitas.core.checks import check_size
 from densitas.core.grid import Grid, grid_points, grid_steps
 from densitas.kernels.bandwidth.folding import fold
 from densitas.kernels.domain import FREE, PERIODIC, TRANSFORM, Side
 from densitas.kernels.landmarks import points_near_rows
 from densitas.kernels.mixture import Mixture
+from densitas.kernels.scattering import Rule, average_by_scattering
 from densitas.kernels.shapes import CUSTOM, GAUSSIAN
 from densitas.kernels.sums.terms import is_flat
 
@@ -20,28 +20,31 @@ from densitas.kernels.sums.terms import is_flat
 _TOLERANCE = 3e-4
 _MOST_NODES = 2**27
 _NODES_PER_CALL = 2**21
+# A row's visit to a node costs a small part of a query at that node.
+_VISITS_PER_NODE, _MOST_VISITS = 16, 2**31
 # A Gaussian is integrated in pieces of at most this many bandwidths.
 _PIECE = 3.0
+# A kernel is averaged as if it were at least this thick, in bandwidths.
+_THINNEST = 1e-3
 # Other kernels have kinks and jumps, and get as many nodes as this, in all, allows.
 _NODES_FOR_KINKS = 2**22
-_FEWEST_ROWS_TO_BIN = 2**17
-_BINS_PER_WIDTH = 1024
-
-
-class _Rule(NamedTuple):
-    """Along one axis: nodes in working coordinates, and their weights in their cells' averages."""
-
-    nodes: Floats
-    weights: Floats
-    cells: Integers
+_FEWEST_ROWS_TO_BIN = 2**14
+# The finer bins are for tied rows, and the finest for kernels that jump.
+_BINS_PER_WIDTH = (128, 1024, 8192)
 
 
 def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Floats, ...]) -> Grid:
     steps, widths = grid_steps(axes), mixture.narrowest.slice_widths()
     is_plain = mixture.factors is None and all(side.kind == FREE for side in mixture.domain)
     if all(_longest_step(mixture, at, axis) <= widths[at] for at, axis in enumerate(axes)):
-        if is_plain and len(axes) == 1 and (values := _from_bins(mixture, axes[0])) is not None:
-            return Grid(axes, values)
+        for per_width in _BINS_PER_WIDTH if is_plain and len(axes) == 1 else ():
+            if (values := _from_bins(mixture, axes[0], per_width)) is not None:
+                return Grid(axes, values)
+        if is_plain and len(axes) == 2 and mixture.kernel.form != GAUSSIAN:
+            from densitas.kernels.cell_moments import grid_by_moments
+
+            if (values := grid_by_moments(mixture, axes, 3 * _TOLERANCE)) is not None:
+                return Grid(axes, values)
         logs = logpdf(grid_points(axes), _TOLERANCE, "peak")
         return Grid(axes, np.exp(logs).reshape([len(axis) for axis in axes]))
     if is_plain and len(axes) <= 2:
@@ -52,7 +55,7 @@ def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Flo
     return Grid(axes, _average_by_quadrature(mixture, axes), averaged=True)
 
 
-def _from_bins(mixture: Mixture, axis: Floats) -> Floats | None:
+def _from_bins(mixture: Mixture, axis: Floats, per_width: int) -> Floats | None:
     """Point values with the rows merged in narrow bins, if that saves time and is accurate.
 
     A bin errs only if it holds one of the kernel's three kinks or two jumps. The rest are smooth,
@@ -61,10 +64,11 @@ def _from_bins(mixture: Mixture, axis: Floats) -> Floats | None:
     rows, form = mixture.rows, mixture.kernel.form
     if form in (GAUSSIAN, CUSTOM) or rows.rows < _FEWEST_ROWS_TO_BIN:
         return None
-    per_width = _BINS_PER_WIDTH * (8 if is_flat(form) else 1)
+    if is_flat(form) and per_width < _BINS_PER_WIDTH[-1]:
+        return None
     step = mixture.bandwidth.scales[0] / per_width
     bins = (rows.high[0] - rows.low[0]) / step + 2
-    if bins > rows.rows / 4:
+    if bins > rows.rows / 2:
         return None
     masses, moved = fold(
         rows.coordinates[0], rows.masses, rows.low[0], step, 2 ** int(bins).bit_length()
@@ -97,17 +101,25 @@ def _longest_step(mixture: Mixture, at: int, axis: Floats) -> float:
 
 
 def _average_by_quadrature(mixture: Mixture, axes: tuple[Floats, ...]) -> Floats:
+    mixture = _thickened(mixture)
     rules = [_axis_rule(mixture, at, axis, len(axes)) for at, axis in enumerate(axes)]
     averages, rest = (
         np.zeros([len(axis) for axis in axes]),
         math.prod(len(r.nodes) for r in rules[1:]),
     )
+    nodes = rest * len(rules[0].nodes)
+    if mixture.kernel.form == GAUSSIAN and len(axes) > 1:
+        # In up to three columns a lattice answers each node, however many the rows.
+        most = _VISITS_PER_NODE * nodes if len(axes) <= 3 else math.inf
+        most = most if nodes <= _MOST_NODES else _MOST_VISITS
+        if (found := average_by_scattering(mixture, rules, axes, _TOLERANCE / 3, most)) is not None:
+            return found
     advice = "Pass a smaller size or narrower limits, or take a marginal of one or two columns."
-    check_size(rest * len(rules[0].nodes), "Averaging over these cells", advice, limit=_MOST_NODES)
+    check_size(nodes, "Averaging over these cells", advice, limit=_MOST_NODES)
     is_free = all(side.kind == FREE for side in mixture.domain)
     step = _NODES_PER_CALL // max(rest, 1) + 1
     for start in range(0, len(rules[0].nodes) if rest else 0, step):
-        slab = [_Rule._make(field[start : start + step] for field in rules[0]), *rules[1:]]
+        slab = [Rule._make(field[start : start + step] for field in rules[0]), *rules[1:]]
         points = np.stack(np.meshgrid(*(rule.nodes for rule in slab), indexing="ij", copy=False))
         logs = mixture.log_density(
             points.reshape(len(axes), -1), _TOLERANCE / 10, "peak" if is_free else None
@@ -122,7 +134,17 @@ def _average_by_quadrature(mixture: Mixture, axes: tuple[Floats, ...]) -> Floats
     return averages
 
 
-def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule:
+def _thickened(mixture: Mixture) -> Mixture:
+    """A ridge thinner than the nodes' spacing would fall on them or between them by chance."""
+    scales, correlation = mixture.bandwidth
+    if correlation is None or (mixture.bandwidth.slice_widths() >= _THINNEST * scales).all():
+        return mixture
+    blend = correlation + (np.eye(len(scales)) - correlation) * _THINNEST**2
+    thicker = mixture.bandwidth._replace(correlation=blend)
+    return Mixture(mixture.rows, thicker, mixture.kernel, mixture.domain, mixture.factors)
+
+
+def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> Rule:
     """Gauss–Legendre on the pieces of each cell that lie near a row. Empty space costs nothing."""
     side = mixture.domain[at]
     edges = _cell_edges(side, axis)
@@ -132,7 +154,7 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule
     edges = side.to_working(edges) if side.kind == TRANSFORM else edges
 
     width, scale = mixture.narrowest.slice_widths()[at], mixture.narrowest.scales[at]
-    piece = _PIECE * max(width / scale, 1e-3) if mixture.kernel.form == GAUSSIAN else 0.5
+    piece = _PIECE * width / scale if mixture.kernel.form == GAUSSIAN else 0.5
     radius = mixture.kernel.reach(dimension, 1e-5) / min(mixture.kernel.reach(1, 0.3), 1.0)
     near = points_near_rows(mixture, at, piece, min(math.ceil(radius / piece), 4096))
     if side.folds:
@@ -144,6 +166,9 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule
     gaps = np.diff(near, prepend=-math.inf, append=math.inf)[places]
     occupied = gaps <= 1.01 * piece * mixture.widest[at]
     starts, sizes = starts[occupied], sizes[occupied]
+    if mixture.kernel.form == GAUSSIAN and mixture.factors is None and len(starts):
+        follows = np.r_[False, occupied[:-1]][occupied] & ~np.isin(starts, edges)
+        starts, sizes = _recut(starts, sizes, follows, _PIECE * width)
 
     if mixture.kernel.form == GAUSSIAN:
         order = _order(min(sizes.max(initial=0.0) / width, _PIECE), _TOLERANCE / dimension)
@@ -153,7 +178,17 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> _Rule
     cells = np.searchsorted(edges, starts + sizes / 2, side="right") - 1
     places = (starts[:, None] + sizes[:, None] * (nodes + 1) / 2).ravel()
     shares = np.outer(sizes / lengths[cells] / 2, weights).ravel()
-    return _Rule(side.fold(places), shares, cells.repeat(order))
+    return Rule(side.fold(places), shares, cells.repeat(order))
+
+
+def _recut(starts: Floats, sizes: Floats, follows: Booleans, longest: float) -> tuple[Floats, ...]:
+    """Join each piece that `follows` to the one before, and cut again into as few as will do."""
+    firsts = np.flatnonzero(~follows)
+    lengths = np.add.reduceat(sizes, firsts)
+    counts = np.ceil(lengths / longest).astype(np.int64)
+    sizes = (lengths / counts).repeat(counts)
+    ranks = np.arange(len(sizes)) - (np.cumsum(counts) - counts).repeat(counts)
+    return starts[firsts].repeat(counts) + ranks * sizes, sizes
 
 
 def _folded_copies(mixture: Mixture, at: int, near: Floats, edges: Floats) -> Floats:
