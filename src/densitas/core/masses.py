@@ -1,11 +1,17 @@
 """`weights` and `counts`: how much each row matters, and the sample size that follows."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.pool import map_ranges
 from densitas.core.rows import read_numbers, require_finite
+
+# Few enough to stay in cache from one pass to the next.
+_ROWS_PER_TASK = 2**17
 
 
 class Masses(NamedTuple):
@@ -31,28 +37,48 @@ def read_masses(rows: int, weights: Data = None, counts: Data = None) -> Masses:
             )
     if weights is None:
         return Masses(repeats, repeats, float(rows if repeats is None else repeats.sum()))
-    relative = read_amounts(weights, "weights", rows)
+    given, largest = _check_amounts(weights, "weights", rows)
     if repeats is not None:
-        relative[repeats == 0] = 0.0
-        if not relative.any():
+        given = np.where(repeats > 0, given, 0)
+        if not (largest := float(given.max())):
             raise ValueError("Every row has a weight or a count of zero, so no row is left.")
-    relative /= relative.max()
-    each = relative if repeats is None else relative * repeats
-    return Masses(each, repeats, float(each.sum() ** 2 / (each * relative).sum()))
+    each = np.empty(rows)
+
+    def scale(start: int, stop: int) -> tuple[float, float]:
+        masses = relative = each[start:stop]
+        np.divide(given[start:stop], largest, out=masses, dtype=np.float64)
+        if repeats is not None:
+            relative = masses.copy()
+            masses *= repeats[start:stop]
+        return masses.sum(), np.einsum("n,n", masses, relative)
+
+    total, squares = map(sum, zip(*map_ranges(scale, rows, _ROWS_PER_TASK), strict=True))
+    return Masses(each, repeats, float(total**2 / squares))
 
 
 def read_amounts(amounts: Data, name: str, rows: int) -> Floats:
     """A new float64 array of one finite, non-negative number for each row, not all zero."""
+    return _check_amounts(amounts, name, rows)[0].astype(np.float64)
+
+
+def _check_amounts(amounts: Data, name: str, rows: int) -> tuple[NDArray[Any], float]:
+    """The amounts, which may be the caller's memory, and the largest of them."""
     values = read_numbers(amounts, name).values
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(
             f"{name} must have one number for each of the {rows} rows, not shape {values.shape}."
         )
-    values = values.astype(np.float64).reshape(rows)
-    require_finite(values, name)
-    if values.min(initial=0.0) < 0:
+    values = values.reshape(rows)
+
+    def largest_if_sound(start: int, stop: int) -> float:
+        block = values[start:stop]
+        return float(block.max(initial=0)) if block.min(initial=0) >= 0 else math.inf
+
+    largest = max(map_ranges(largest_if_sound, rows, _ROWS_PER_TASK))
+    if largest == math.inf:
+        require_finite(values := values.astype(np.float64), name)
         row = int(np.argmax(values < 0))
         raise ValueError(f"{name} must not be negative, but row {row} has {values[row]}.")
-    if not values.any():
+    if largest == 0:
         raise ValueError(f"{name} is zero for every row. Give at least one row a non-zero amount.")
-    return values
+    return values, largest

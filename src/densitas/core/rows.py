@@ -30,6 +30,8 @@ def read_numbers(data: Data, name: str, wanted: Columns = None) -> Rows:
         return Rows(data, None)
     if type(data) is Rows and wanted in (None, data.columns):
         return data  # Named columns without a data frame library.
+    if (plain := _read_plain_table(data, wanted)) is not None:
+        return plain
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass dense data: {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray):
@@ -107,6 +109,32 @@ def describe_cell(cell: tuple[Any, ...], shape: tuple[int, ...], columns: Column
 
 def describe_column(position: int, columns: Columns) -> str:
     return f"column {columns[position]!r}" if columns else f"column {position}"
+
+
+def _read_plain_table(data: Any, wanted: Columns) -> Rows | None:
+    """A pandas or Polars table of plain numbers, if all of it is wanted as it stands.
+
+    Narwhals would take longer over each column than a small fit takes in all.
+    """
+    kind, pandas, polars = type(data), sys.modules.get("pandas"), sys.modules.get("polars")
+    if kind is getattr(pandas, "DataFrame", None):
+        labels, dtypes = tuple(data.columns.tolist()), data.dtypes.tolist()
+    elif kind is getattr(polars, "DataFrame", None):
+        labels, dtypes = tuple(data.columns), data.dtypes
+    elif kind in (getattr(pandas, "Series", None), getattr(polars, "Series", None)):
+        labels, dtypes = (data.name or None if isinstance(data.name, str) else None,), [data.dtype]
+    else:
+        return None
+    if not (all(map(_is_plain_number, set(dtypes))) and 0 < len(labels) == len(set(labels))):
+        return None
+    columns = labels if all(isinstance(label, str) for label in labels) else None
+    return Rows(data.to_numpy(), columns) if wanted in (None, columns) else None
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "fiu"
+    return str(dtype) in ("Float64", "Float32", "Int64", "Int32") and not hasattr(dtype, "na_value")
 
 
 def _read_frame(frame: Any, name: str, wanted: Columns) -> Rows:

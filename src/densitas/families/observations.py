@@ -105,8 +105,10 @@ def read_observations(
     if weights is not None or counts is not None:
         found = found._replace(masses=read_masses(rows, weights, counts).each)
     if weights is not None:
-        given = read_numbers(weights, "weights").values.reshape(rows) * (found.masses > 0)  # type: ignore[operator]
-        found = found._replace(weights=given / given.max(), unit=float(given.max()))
+        given = read_numbers(weights, "weights").values.reshape(rows)
+        given = given if counts is None else given * (found.masses > 0)  # type: ignore[operator]
+        unit = float(given.max())
+        found = found._replace(weights=found.masses if counts is None else given / unit, unit=unit)
     if trials is not None or exposure is not None:
         found = found._replace(exposure=_read_exposure(family, rows, trials, exposure))
     if by is not None:

@@ -71,15 +71,16 @@ def make_mesh(axes: Sequence[Floats]) -> Mesh:
         starts.append(starts[-1] + len(edges))
         # Rounding must stay well under half a step, so that the nearest edge is a bin's own.
         is_even &= step > max(8 * math.ulp(max(-low, high)), 1e-300)
-        is_even = is_even and bool((edges == even_edges(low, high, bins)).all())
+        is_even = is_even and not np.count_nonzero(edges != even_edges(low, high, bins))
     pattern = np.array(constants * (LANES // math.gcd(LANES, len(axes))), dtype=np.float64).T.copy()
     return Mesh(np.concatenate(axes), np.array(starts), pattern, cells, is_even)
 
 
 def as_block(values: NDArray[Any]) -> Floats:
     """Flat, read-only float64, copied only if it must be: one signature serves every input."""
-    block = np.require(values, np.float64, ["C", "A"]).reshape(-1)
-    block.flags.writeable = False
+    block = np.ascontiguousarray(values, np.float64).reshape(-1)
+    block = block if block.flags.aligned else block.copy()
+    block.setflags(write=False)
     return block
 
 

@@ -116,7 +116,7 @@ def _given_edges(
     if isinstance(bins, np.ndarray):
         return bins
     edges = even_edges(low, high, 1 if isinstance(bins, str) else bins)
-    if not (edges[1:] > edges[:-1]).all():
+    if np.count_nonzero(edges[1:] <= edges[:-1]):
         raise ValueError(
             f"The range of {describe_column(axis, columns)}, {low} to {high}, is too narrow for "
             f"floats to tell {bins} bins apart. Use fewer, or subtract an offset."

@@ -59,13 +59,17 @@ class Observations(NamedTuple):
     def limits(self) -> Floats:
         """Each column's smallest and largest value among the rows of positive mass, D × 2."""
         masses, limits = self.masses, _limits(self.values)
-        if np.isfinite(limits).all() and (masses is None or _limits(masses[:, None])[0, 0] > 0):
+        is_finite = all(map(math.isfinite, limits.ravel().tolist()))
+        if is_finite and (masses is None or _limits(masses[:, None])[0, 0] > 0):
             return limits
         return _limits(self.checked().values)
 
     def totals(self, mesh: Mesh) -> Totals:
         rows = self
         sums, squares, is_sound = count_rows(rows.values, rows.masses, mesh)
+        if is_sound and rows.weights is None and rows.counts is None:
+            outside = float(sums[-1])
+            return Totals(sums[:-1], outside, math.sqrt(len(rows.values) - outside))
         if not is_sound or not sums.any():
             rows = self.checked()
             sums, squares, is_sound = count_rows(rows.values, rows.masses, mesh)
@@ -123,6 +127,8 @@ def join_kept_rows(first: Observations | None, second: Observations | None) -> O
 
 def _limits(values: NDArray[Any]) -> Floats:
     dimension = values.shape[1]
+    if len(values) < _ROWS_ABREAST:
+        return np.array([values.min(axis=0), values.max(axis=0)], np.float64).T
 
     def measure(start: int, stop: int) -> Floats:
         block = values[start:stop]

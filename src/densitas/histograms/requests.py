@@ -29,6 +29,8 @@ class Request(NamedTuple):
 
 
 def read_requests(bins: Data, limits: Data, dimension: int, columns: Columns) -> list[Request]:
+    if limits is None and dimension == 1 and isinstance(bins, (int, str)):
+        return [_request(bins, None, "")]
     if isinstance(bins, Mapping):
         each_bins = _by_key(bins, "auto", dimension, columns, "bins")
     elif _is_single(bins) or _is_edges(bins, dimension):
