@@ -28,6 +28,7 @@ nav:
   - Reference:
       - reference.md
       - accuracy.md
+      - limits.md
       - benchmarks.md
       - architecture.md
 

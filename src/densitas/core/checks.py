@@ -8,10 +8,14 @@ from numbers import Integral, Real
 
 # 16 GiB of float64: past any result that users bring, and refused before anything is allocated.
 MOST_VALUES = 2**31
+# 2 GiB of float64, of which a factorisation takes several copies, and minutes.
+MOST_MATRIX_SIDE = 2**14
 
 
 def whole_number(value: object, name: str, *, least: int = 0) -> int:
     """`value` as an int of at least `least`."""
+    if type(value) is int and value >= least:
+        return value
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if not (isinstance(value, Integral) or float(value).is_integer()) or value < least:
@@ -23,7 +27,7 @@ def real_number(
     value: object, name: str, *, least: float = -math.inf, most: float = math.inf
 ) -> float:
     """`value` as a finite float from `least` to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, Real)):  # The first is quicker.
         raise TypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
     if not (math.isfinite(number) and least <= number <= most):
@@ -44,4 +48,15 @@ def one_of(value: object, name: str, choices: Iterable[str]) -> str:
 def check_size(values: int, what: str, advice: str, *, limit: int = MOST_VALUES) -> None:
     """Refuse to allocate `what`, which holds `values` numbers, if that is past `limit`."""
     if values > limit:
-        raise ValueError(f"{what} would hold {values:,} values; the limit is {limit:,}. {advice}")
+        count = f"{values:,}" if values < 10**24 else f"about 1e{math.log10(values):.0f}"
+        raise ValueError(f"{what} would hold {count} values; the limit is {limit:,}. {advice}")
+
+
+def check_matrix(side: int, what: str, advice: str = "Use fewer columns.", count: int = 1) -> None:
+    """Refuse to allocate `count` square matrices with `side` rows, if they are past a limit."""
+    if side > MOST_MATRIX_SIDE:
+        raise ValueError(
+            f"{what} would be a {side:,} × {side:,} matrix; the limit is {MOST_MATRIX_SIDE:,} a "
+            f"side. {advice}"
+        )
+    check_size(count * side * side, what, advice)

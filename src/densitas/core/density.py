@@ -10,7 +10,7 @@ import numpy as np
 from densitas._compute.arrays import Booleans, Data, Floats, Seed
 from densitas._compute.progress import Progress, reporting
 from densitas.core import answers
-from densitas.core.checks import check_size, real_number, whole_number
+from densitas.core.checks import check_matrix, check_size, real_number, whole_number
 from densitas.core.grid import Grid, grid_axes, grid_points
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import Columns, read_queries
@@ -134,6 +134,7 @@ class Density(Savable, ABC):
 
     def covariance(self) -> Any:
         """The D × D covariance matrix."""
+        check_matrix(self.dimension, "The covariance", "Use variance, or take a marginal.")
         return self._covariance()
 
     def entropy(self) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats
 from densitas._compute.progress import Progress
+from densitas.core.checks import check_matrix
 from densitas.core.density import Density
 from densitas.core.grid import Grid, grid_points
 from densitas.core.partitioned import is_partitioned
@@ -148,6 +149,7 @@ class PartitionedEstimate(Density):
     def _covariance(self) -> Floats:
         if self._periodic().any():
             return super()._covariance()
+        check_matrix(self.dimension, "The covariance", "Take a marginal.")
         return self._pieces.ask(_spread, Spread.merge, True).covariance
 
     def _marginal(self, positions: list[int]) -> "PartitionedEstimate":

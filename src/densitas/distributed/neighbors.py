@@ -11,7 +11,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.progress import Progress
-from densitas.core.checks import check_size, whole_number
+from densitas.core.checks import check_matrix, check_size, whole_number
 from densitas.core.density import UnanswerableError
 from densitas.core.partitioned import is_partitioned
 from densitas.core.rows import read_numbers, read_queries, read_rows
@@ -152,6 +152,7 @@ def _whole_tables_metric(survey: Survey, name: str) -> dict[str, Any]:
 def _spread(origin: Floats, is_full: bool, part: Part) -> Spread:
     offsets = read_rows(part.rows).values - origin
     offsets -= (mean := offsets.mean(axis=0))
+    check_matrix(len(origin) * is_full, "The covariance", 'Use metric="standardized".')
     scatter = offsets.T @ offsets if is_full else np.einsum("na,na->a", offsets, offsets)
     return Spread(len(offsets), mean, scatter / len(offsets))
 

@@ -72,20 +72,29 @@ def margin(shape: Sequence[int], masses: Floats, chosen: Sequence[int]) -> Float
     return masses.transpose([sorted(order).index(axis) for axis in order]).ravel()
 
 
-def moments(axes: Sequence[Floats], probabilities: Floats) -> tuple[Floats, Floats]:
-    """The mean and the covariance. Within its cell, each column is uniform and independent."""
+def moments(axes: Sequence[Floats], probabilities: Floats) -> tuple[Floats, Floats, list[Floats]]:
+    """Each column's mean and variance, and its bins' offsets from that mean. A bin is uniform."""
     shape = [len(edges) - 1 for edges in axes]
-    mean, covariance, offsets = np.empty(len(axes)), np.zeros((len(axes), len(axes))), {}
+    mean, variance, offsets = np.empty(len(axes)), np.empty(len(axes)), []
     for axis, edges in enumerate(axes):
-        shares, widths = margin(shape, probabilities, [axis]), np.diff(edges)
+        shares = margin(shape, probabilities, [axis]) if shape[axis] > 1 else np.ones(1)
+        widths = np.diff(edges)
         origin = edges[np.argmax(shares)]
         centres = edges[:-1] - origin + widths / 2
-        mean[axis], offsets[axis] = origin + shares @ centres, centres - shares @ centres
-        covariance[axis, axis] = shares @ (offsets[axis] ** 2 + widths**2 / 12)
-    for i, j in itertools.combinations([axis for axis in offsets if shape[axis] > 1], 2):
+        mean[axis] = origin + shares @ centres
+        offsets.append(centres - shares @ centres)
+        variance[axis] = shares @ (offsets[axis] ** 2 + widths**2 / 12)
+    return mean, variance, offsets
+
+
+def covariance(axes: Sequence[Floats], probabilities: Floats) -> Floats:
+    """Within a cell, the columns are independent."""
+    _, variance, offsets = moments(axes, probabilities)
+    shape, matrix = [len(each) for each in offsets], np.diag(variance)
+    for i, j in itertools.combinations([axis for axis, bins in enumerate(shape) if bins > 1], 2):
         shares = margin(shape, probabilities, [i, j]).reshape(shape[i], shape[j])
-        covariance[i, j] = covariance[j, i] = offsets[i] @ shares @ offsets[j]
-    return mean, covariance
+        matrix[i, j] = matrix[j, i] = offsets[i] @ shares @ offsets[j]
+    return matrix
 
 
 def modes(axes: Sequence[Floats], mesh: Mesh, log_heights: Floats) -> Floats:

@@ -193,7 +193,14 @@ class KernelEstimate(Density):
         return kernel_grid(self._mixture, self._logpdf_within, axes)
 
     def _mean(self) -> Floats:
-        return self._mixture.moments()[0] if self._is_free else super()._mean()
+        return self._mixture.moments(diagonal=True)[0] if self._is_free else super()._mean()
+
+    def _variance(self) -> Floats:
+        if not self._is_free:
+            return super()._variance()
+        _, of_rows, of_kernels = self._mixture.moments(diagonal=True)
+        scales = self._mixture.bandwidth.scales
+        return (of_rows + of_kernels) * scales * scales
 
     def _covariance(self) -> Floats:
         if not self._is_free:

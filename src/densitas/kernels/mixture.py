@@ -119,8 +119,11 @@ class Mixture:
         draws += rows.coordinates.take(chosen, axis=1).T
         return draws
 
-    def moments(self) -> tuple[Floats, Floats, Floats]:
-        """Before folding: the mean, and the rows' and the kernels' covariance in bandwidths."""
+    def moments(self, *, diagonal: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Before folding: the mean, and the rows' and the kernels' covariance in bandwidths.
+
+        With `diagonal`, only the variances are given.
+        """
         shares, scales = self.masses / self.total, self.bandwidth.scales[:, None]
         anchor = self.rows.coordinates[:, [np.argmax(shares)]]
         offsets = (self.rows.coordinates - anchor) / scales
@@ -128,7 +131,10 @@ class Mixture:
         offsets -= mean
         spread = 1.0 if self.factors is None else (shares * self.factors**2).sum()
         spread *= self.kernel.variance(len(scales))
+        centre = (anchor + mean * scales)[:, 0]
+        if diagonal:
+            return centre, (offsets * offsets * shares).sum(axis=1), np.full(len(scales), spread)
         correlation = self.bandwidth.correlation_power(1.0)
         # Uncorrelated columns stay so under a kernel whose variance is infinite.
         kernels = np.multiply(correlation, spread, out=correlation, where=correlation != 0)
-        return (anchor + mean * scales)[:, 0], (offsets * shares) @ offsets.T, kernels
+        return centre, (offsets * shares) @ offsets.T, kernels

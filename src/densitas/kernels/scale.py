@@ -9,6 +9,7 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import fma, maximum, minimum, peek, store
+from densitas.core.checks import check_matrix
 from densitas.core.rows import read_numbers
 from densitas.core.sample import Sample
 
@@ -35,6 +36,7 @@ class Bandwidth(NamedTuple):
     def correlation_power(self, power: float) -> Floats:
         """A symmetric power of the correlation, so that a cube ignores the order of columns."""
         if self.correlation is None:
+            check_matrix(len(self.scales), "The kernel's covariance")
             return np.eye(len(self.scales))
         values, vectors = np.linalg.eigh(self.correlation)
         return (vectors * values**power) @ vectors.T
@@ -46,6 +48,8 @@ class Bandwidth(NamedTuple):
 
     def slice_widths(self) -> Floats:
         """The bandwidth along each axis with the other columns held fixed."""
+        if self.correlation is None:
+            return self.scales.copy()
         return self.scales / np.sqrt(np.diag(self.correlation_power(-1.0)))
 
 

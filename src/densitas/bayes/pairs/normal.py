@@ -10,6 +10,7 @@ from densitas.bayes.pairs.pair import Pair, where_equal
 from densitas.bayes.pairs.rates import log_rate_average, update_rate
 from densitas.bayes.predictives.multivariate_student import DiagonalStudentT, MultivariateStudentT
 from densitas.bayes.predictives.student import LogStudentT, StudentT
+from densitas.core.checks import check_matrix
 from densitas.families.log_normal import LogNormal
 from densitas.families.matrices import lift
 from densitas.families.moments import Moments
@@ -178,6 +179,7 @@ class IsotropicBoth(DiagonalBoth):
 
     def predictive(self, posterior: Any, size: Any) -> Any:
         df, mu, sigma = np.broadcast_arrays(*self.student(posterior))
+        check_matrix(mu.shape[-1], "The predictive's scale", "Use DiagonalNormal.")
         return MultivariateStudentT(df[..., 0], mu, lift(sigma**2) * np.eye(mu.shape[-1]))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
+from densitas.core.checks import check_size
 from densitas.core.density import Density
 
 # Steps from the query, then the weights of the rises there: in the slope, to the fourth order,
@@ -10,13 +11,17 @@ from densitas.core.density import Density
 _CENTRAL = np.array([[-2, -1, 1, 2], [1 / 12, -2 / 3, 2 / 3, -1 / 12], [1, -4, -4, 1]])
 _FORWARD = np.array([[1, 2, 3, 4], [4, -3, 4 / 3, -1 / 4], [-4, 6, -4, 1]])
 _VALUES_PER_CALL = 2**22
+# Reached at 4,096 columns.
+_MOST_VALUES = 2**26
 _RTOL = 1e-9
 # As shares of the resolution.
 _STEP, _STEP_BESIDE_KINKS = 2.0**-7, 2.0**-24
 
 
 def gradient(density: Density, queries: Floats) -> Floats:
-    rows = max(_VALUES_PER_CALL // (4 * density.dimension**2), 1)
+    values = 4 * density.dimension**2
+    check_size(values, "The steps around one point", "Take a marginal.", limit=_MOST_VALUES)
+    rows = max(_VALUES_PER_CALL // values, 1)
     parts = [_differentiate(density, queries[i : i + rows]) for i in range(0, len(queries), rows)]
     return np.concatenate(parts)
 

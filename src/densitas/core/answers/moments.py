@@ -5,6 +5,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.answers.arguments import require_mass, wrap
 from densitas.core.answers.clouds import draws, logs_of_draws, marginal_or_none, quadrature
+from densitas.core.checks import check_matrix
 from densitas.core.density import Density
 
 
@@ -21,6 +22,7 @@ def mean(density: Density) -> Floats:
 
 def covariance(density: Density) -> Floats:
     require_mass(density, "give a variance")
+    check_matrix(density.dimension, "The covariance", "Take a marginal.")
     _, offsets, shares = _weighted_offsets(density)
     offsets -= _centre(density, offsets, shares)
     wraps = density._periodic()
