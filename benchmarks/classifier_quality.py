@@ -23,15 +23,17 @@ from sklearn.preprocessing import StandardScaler
 import densitas as ds
 from tests.tables import table
 
-MODELS = {
-    "BayesClassifier": ds.BayesClassifier(),
-    # Plain QDA refuses three of the tables, whose classes' covariances it finds singular.
-    "QDA": make_pipeline(
-        StandardScaler(), QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
-    ),
-    "GaussianNB": GaussianNB(),
-    "5-NN": make_pipeline(StandardScaler(), KNeighborsClassifier(5)),
-}
+
+def models():
+    return {
+        "BayesClassifier": ds.BayesClassifier(),
+        # Plain QDA refuses three of the tables, whose classes' covariances it finds singular.
+        "QDA": make_pipeline(
+            StandardScaler(), QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
+        ),
+        "GaussianNB": GaussianNB(),
+        "5-NN": make_pipeline(StandardScaler(), KNeighborsClassifier(5)),
+    }
 
 
 def labelled(name, target):
@@ -75,10 +77,10 @@ def show(name, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0, help="of the folds")
-    print(f"| Accuracy / log-loss | {' | '.join(MODELS)} |\n{'|---' * (len(MODELS) + 1)}|")
+    print(f"| Accuracy / log-loss | {' | '.join(models())} |\n{'|---' * (len(models()) + 1)}|")
     results = []
     for name, *problem in problems(parser.parse_args().seed):
-        results.append([measure(model, *problem) for model in MODELS.values()])
+        results.append([measure(model, *problem) for model in models().values()])
         show(name, results[-1])
     means = np.mean(results, axis=0)
     show("mean", means)

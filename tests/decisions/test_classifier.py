@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import densitas as ds
-from benchmarks.classifier_quality import MODELS, labelled, measure, problems
+from benchmarks.classifier_quality import labelled, measure, models, problems
 from densitas.decisions.ladder import WIDTHS, log_sums
 from tests.decisions.naive import customers, gaussian_log_sums
 from tests.tables import table
@@ -52,9 +52,13 @@ def test_a_normal_for_each_column_is_gaussian_naive_bayes():
     assert_allclose(chances(WINE, GRAPES, WINE, naive), expected, 1e-7)
 
 
+@pytest.mark.skipif(
+    not hasattr(QuadraticDiscriminantAnalysis(), "solver"),
+    reason="the rival needs QDA with shrinkage",
+)
 def test_the_default_beats_the_standard_classifiers_on_six_tables():
     results = [
-        [measure(model, X, y, splits[:2]) for model in MODELS.values()]
+        [measure(model, X, y, splits[:2]) for model in models().values()]
         for _, X, y, splits in problems(seed=1)
     ]
     accuracy, loss = np.mean(results, axis=0).T

@@ -214,6 +214,14 @@ class TestBounds:
             ds.kde(x, density.bandwidth, bounds=(0, None), **choices).pdf(x), density.pdf(x)
         )
 
+    @pytest.mark.parametrize("columns", [1, 2])
+    def test_a_bandwidth_in_logarithms_is_not_read_back_in_the_datas_units(self, columns):
+        X = np.random.default_rng(0).lognormal(0, 2.5, (500, columns))
+        density = ds.kde(X, bounds=(0, None))
+        for width in density.bandwidth, pickle.loads(pickle.dumps(2 * density.bandwidth / 2)):
+            assert_allclose(ds.kde(X, width, bounds=(0, None)).pdf(X), density.pdf(X))
+        assert set(density.boundary.values()) == {"transform"}
+
     def test_named_columns(self):
         frame = pd.DataFrame(np.random.default_rng(0).uniform(0, 24, (200, 3)), columns=[*"abc"])
         density = ds.kde(frame, bounds={"a": (0, None)}, period={"c": 24})

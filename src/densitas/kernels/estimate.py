@@ -14,12 +14,15 @@ from densitas.kernels.mixture import Mixture
 from densitas.kernels.scale import Bandwidth
 from densitas.kernels.shapes import GAUSSIAN, Kernel
 from densitas.kernels.sums.lattice import Floors
+from densitas.kernels.transformed_width import remember
 
 if TYPE_CHECKING:
     from densitas.kernels.band import Band
 
 # The arguments of a Mixture: all that defines the estimate.
 Parts = tuple[Sample, Bandwidth, Kernel, Domain, Floats | None]
+# Up to so many rows times points, summing the kernels' tails costs less than a table of them.
+_MOST_PAIRS_FOR_TAILS = 2**14
 
 
 class KernelEstimate(Density):
@@ -71,9 +74,13 @@ class KernelEstimate(Density):
     def bandwidth(self) -> Any:
         """As `bandwidth=` accepts it: a number, a vector or the matrix H.
 
-        It is in the data's units, except in a column whose `boundary` is "transform".
+        It is in the data's units, except in a column whose `boundary` is "transform". It then
+        remembers that, so passing it back with the same `bounds` gives the same density.
         """
-        return self._mixture.bandwidth.as_argument()
+        is_transformed = not self._is_free and TRANSFORM in self.boundary.values()
+        return remember(
+            self._mixture.bandwidth.as_argument(), self.boundary if is_transformed else None
+        )
 
     @property
     def boundary(self) -> dict[int, str]:
@@ -224,6 +231,14 @@ class KernelEstimate(Density):
         if (parts := conditional(self._mixture, positions, values)) is None:
             return super()._condition(positions, values)
         return KernelEstimate(parts, self.rtol, self.rule, None)
+
+    def _tail_anywhere(self, x: Floats, upper: bool) -> Any:
+        is_few = len(x) * self._mixture.rows.rows <= _MOST_PAIRS_FOR_TAILS
+        if not (is_few and self._is_free and self.kernel.form == GAUSSIAN):
+            return super()._tail_anywhere(x, upper)
+        from densitas.kernels.derived import gaussian_tails
+
+        return gaussian_tails(self._mixture, x, upper)
 
     def _probability(self, low: Floats, high: Floats) -> Any:
         if self.kernel.form != GAUSSIAN or self._mixture.bandwidth.correlation is not None:

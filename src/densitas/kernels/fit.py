@@ -25,6 +25,7 @@ from densitas.kernels.estimate import KernelEstimate
 from densitas.kernels.profile import ProfileKernel
 from densitas.kernels.scale import Bandwidth, read_bandwidth
 from densitas.kernels.shapes import CUBE, KERNELS, Kernel
+from densitas.kernels.transformed_width import recall
 
 
 def kde(
@@ -82,6 +83,7 @@ def kde(
     """
     shape = read_kernel(kernel)
     rtol = real_number(rtol, "rtol", least=0.0)
+    boundary = recall(bandwidth, boundary)
     if is_partitioned(X):
         sides = bounds, period, boundary
         return on_partitions().kde(X, bandwidth, shape, (weights, counts), sides, adaptive, rtol)

@@ -25,8 +25,8 @@ _NOT_NORMALIZED = "a neighbour estimate does not integrate to 1. Use ds.kde"
 
 def knn_density(
     X: Data,
-    *,
     k: int | str = "auto",
+    *,
     metric: str = "euclidean",
     p: float = 2,
     metric_params: Mapping[str, Any] | None = None,
