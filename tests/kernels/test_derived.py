@@ -108,3 +108,11 @@ def test_a_band_treats_counts_as_repeats_and_needs_one_column():
     assert_allclose(counted.high, ds.kde(X[:, 0].repeat(counts), 0.4).band(rng=0).high, rtol=0.03)
     with pytest.raises(TypeError, match="marginal"):
         ds.kde(X).band()
+
+
+@pytest.mark.parametrize("question", ["cdf", "sf"])
+def test_tails_at_a_few_points_match_those_at_many(question):
+    ask = getattr(ds.kde([0.0, 1.0, 4.0], 0.5, weights=[3, 1, 2], adaptive=[1, 2, 1.5]), question)
+    x = np.r_[-np.inf, np.linspace(-20, 20, 9999), np.inf]
+    np.testing.assert_allclose(ask(x[::100]), ask(x)[::100], rtol=1e-6)
+    assert sorted(ask(x[[0, -1]])) == [0, 1]

@@ -72,7 +72,9 @@ def test_cell_averages_in_one_column(kernel, step):
     assert_near_peak(grid, np.diff(below) / step)
 
 
-@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "tophat", "biweight", "parzen"])
+@pytest.mark.parametrize(
+    "kernel", ["gaussian", "exponential", "tophat", "linear", "triweight", "parzen"]
+)
 @pytest.mark.parametrize("bandwidth", [[1.0, 2.0], TILTED], ids=["upright", "tilted"])
 @pytest.mark.parametrize("steps", [(1.1, 2.1), (3.0, 0.4)])
 def test_cell_averages_in_two_columns(kernel, bandwidth, steps):

@@ -27,7 +27,7 @@ from densitas.core.checks import check_size
 from densitas.core.grid import grid_points, grid_steps
 from densitas.core.sample import Sample, read_sample
 from densitas.kernels.scale import Bandwidth, Frame
-from densitas.kernels.shapes import GAUSSIAN, Kernel
+from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL, GAUSSIAN, Kernel
 from densitas.kernels.sums.planner import log_heights
 from densitas.kernels.sums.summands import NO_VALUES
 
@@ -39,6 +39,8 @@ _GAUSSIAN_RADIUS = 4.1
 _GAUSSIAN_STEPS = 20
 # Kinks and jumps err in proportion to the step, not to its square.
 _OTHER_STEPS = {1: 4000, 2: 500}
+# In two columns, where the table is costly, a kernel without a jump makes do with fewer.
+_CONTINUOUS_STEPS = {EXPONENTIAL: 24, DOME: 100, CONE: 100}
 _LONGEST_TABLE = {1: 2**20, 2: 1400}
 _MOST_TABLE_VALUES = 2**24
 _MOST_TASKS = 8
@@ -97,6 +99,8 @@ def _size_table(bandwidth: Bandwidth, kernel: Kernel, steps: Floats) -> tuple[Fl
             "narrower limits, so that the step is at most the bandwidth."
         )
     per_width = _GAUSSIAN_STEPS if kernel.form == GAUSSIAN else _OTHER_STEPS[dimension]
+    if dimension == 2 and not kernel.half_power:
+        per_width = _CONTINUOUS_STEPS.get(kernel.form, per_width)
     reaches, wanted = radius * bandwidth.scales, core * bandwidth.slice_widths() / per_width
     per_step = np.ceil(steps / np.maximum(wanted, 2 * reaches / longest))
     halves = np.ceil(reaches / steps * per_step)

@@ -139,6 +139,17 @@ def upright_box_probability(mixture: Mixture, low: Floats, high: Floats) -> floa
     return min(float(masses.sum()), 1.0)
 
 
+def gaussian_tails(mixture: Mixture, x: Floats, upper: bool) -> Floats:
+    """In one free column: the mass below each point, or above it, summed over every row."""
+    from scipy.special import ndtr
+
+    widths = mixture.bandwidth.scales * (1.0 if mixture.factors is None else mixture.factors)
+    with np.errstate(over="ignore"):
+        scores = (x[:, None] - mixture.rows.coordinates) / (-widths if upper else widths)
+    masses = mixture.masses
+    return (ndtr(scores) * masses).sum(axis=1) / masses.sum()
+
+
 def _from_covariance(scales: Floats, covariance: Floats | None) -> Bandwidth:
     """The bandwidth H = diag(scales) · covariance · diag(scales)."""
     if covariance is None:
