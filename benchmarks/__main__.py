@@ -59,7 +59,7 @@ def main():
         for row in import_module(f"benchmarks.suites.{suite}").rows(options):
             if not re.search(options.only, row.name):
                 continue
-            outcome = measure(row.prepare(), options.rounds, options.patience)
+            outcome = measure(row.prepare(), min(options.rounds, row.most_rounds), options.patience)
             has_peer = outcome.peer != "-"
             show(
                 row.name + (f" ({outcome.note})" if outcome.note else ""),

@@ -33,6 +33,7 @@ class Row:
     # Rows that share a group are held to `group_target` on geometric mean.
     group: str | None = None
     group_target: float | None = None
+    most_rounds: float = math.inf
 
 
 @dataclass
