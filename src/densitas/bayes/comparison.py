@@ -37,8 +37,9 @@ def prob_greater(a: Any, b: Any) -> Any:
     for name, density in ("a", a), ("b", b):
         if not isinstance(density, Univariate) or isinstance(density, Categorical):
             raise TypeError(
-                f"prob_greater takes two parametric densities of one number, but {name} is {density!r}. Pass "
-                "a model's .posterior, or one parameter of it, such as .posterior.marginal('mu')."
+                f"prob_greater takes two parametric densities of one number, but {name} is "
+                f"{density!r}. Pass a model's .posterior, or one parameter of it, such as "
+                ".posterior.marginal('mu')."
             )
     if a.groups is not None and b.groups is not None and not np.array_equal(a.groups, b.groups):
         raise ValueError("a and b have different groups, so they cannot be compared one by one.")
