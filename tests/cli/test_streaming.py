@@ -16,9 +16,9 @@ from tests.cli.running import parse, read_table
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
     {
-        "x": RNG.gamma(2, size=3000).round(4) + 0.01,
+        "x": (RNG.gamma(2, size=3000) + 0.01).round(4),
         "note": ['two\nlines, "quoted"', "plain", "more\n\n"] * 1000,
-        "w": np.r_[RNG.random(1000).round(3), np.zeros(1200), 1000 * RNG.random(800).round(3)],
+        "w": np.r_[RNG.random(1000).round(3), np.zeros(1200), (1000 * RNG.random(800)).round()],
     }
 )
 

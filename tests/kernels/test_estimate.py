@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import densitas as ds
+from densitas.core.rows import Rows
 from tests.kernels import naive
 from tests.tables import table
 
@@ -134,6 +135,8 @@ def test_named_columns_match_by_name():
     assert_array_equal(density.logpdf(frame[["b", "a"]].assign(label="text")), expected)
     assert_array_equal(density.logpdf(pl.DataFrame({"b": X[:, 1], "a": X[:, 0]})), expected)
     assert_array_equal(density.logpdf(frame[["b", "a"]].iloc[3]), expected[3:4])
+    for rows in Rows(X[:, ::-1], ("b", "a")), Rows(X, None):
+        assert_array_equal(density.logpdf(rows), expected)
     with pytest.raises(ValueError, match=r"lacks the fitted columns \['b'\]"):
         density.logpdf(frame.rename(columns={"b": "c"}))
 

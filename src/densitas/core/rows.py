@@ -28,8 +28,12 @@ def read_numbers(data: Data, name: str, wanted: Columns = None) -> Rows:
     """
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Rows(data, None)
-    if type(data) is Rows and wanted in (None, data.columns):
-        return data  # Named columns without a data frame library.
+    if type(data) is Rows:
+        # Named columns without a data frame library.
+        if not (wanted and data.columns) or wanted == data.columns:
+            return data
+        _require_columns(data.columns, wanted, name)
+        return Rows(data.values[:, [data.columns.index(label) for label in wanted]], wanted)
     if (plain := _read_plain_table(data, wanted)) is not None:
         return plain
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
@@ -137,12 +141,16 @@ def _is_plain_number(dtype: Any) -> bool:
     return str(dtype) in ("Float64", "Float32", "Int64", "Int32") and not hasattr(dtype, "na_value")
 
 
+def _require_columns(columns: tuple[str, ...], wanted: tuple[str, ...], name: str) -> None:
+    if missing := [label for label in wanted if label not in columns]:
+        raise ValueError(f"{name} lacks the fitted columns {missing}; it has {list(columns)}.")
+
+
 def _read_frame(frame: Any, name: str, wanted: Columns) -> Rows:
     labels = tuple(frame.columns)
     columns = labels if all(isinstance(label, str) for label in labels) else None
     if columns and wanted:
-        if missing := [label for label in wanted if label not in columns]:
-            raise ValueError(f"{name} lacks the fitted columns {missing}; it has {list(columns)}.")
+        _require_columns(columns, wanted, name)
         labels = columns = wanted
     if not labels:
         return Rows(np.empty((len(frame), 0)), None)
