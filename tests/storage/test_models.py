@@ -190,6 +190,12 @@ def test_learning_goes_on_after_loading(again):
     assert refitted.score_samples(X) == pytest.approx(expected, abs=2e-6)
 
 
+def test_a_bandwidth_in_logarithms_keeps_its_meaning_as_a_setting(again):
+    density = ds.kde(x, 0.2, bounds=(0, None), boundary="transform")
+    estimator = again(ds.KernelDensity(bandwidth=density.bandwidth, bounds=(0, None)))
+    assert estimator.fit(X[:, :1]).score_samples(X[:, :1]) == pytest.approx(density.logpdf(x))
+
+
 def test_digits_that_a_parameter_cannot_hold_survive(again):
     predictive = ds.Conjugate(ds.Poisson, ds.Gamma(3e18, 1e18)).predictive()
     assert again(predictive).logpdf(2) == predictive.logpdf(2) > -2

@@ -25,6 +25,11 @@ def _estimator(
             from densitas.kernels.fit import read_kernel
 
             settings["kernel"] = read_kernel(settings["kernel"])
+        if hasattr(settings.get("bandwidth"), "boundary"):
+            from densitas.kernels.transformed_width import recall
+
+            # As a plain number it no longer says that it is in logarithms, so the setting must.
+            settings["boundary"] = recall(settings["bandwidth"], settings["boundary"])
         if hasattr(estimator, "n_features_in_"):
             names = getattr(estimator, "feature_names_in_", None)
             fitted = {
