@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_wine, make_moons
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -53,10 +52,6 @@ def test_a_normal_for_each_column_is_gaussian_naive_bayes():
     assert_allclose(chances(WINE, GRAPES, WINE, naive), expected, 1e-7)
 
 
-@pytest.mark.skipif(
-    not hasattr(QuadraticDiscriminantAnalysis(), "solver"),
-    reason="the rival needs QDA with shrinkage",
-)
 def test_the_default_beats_the_standard_classifiers_on_six_tables():
     results = [
         [measure(model, X, y, splits[:2]) for model in models().values()]
