@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.views import read_only
 from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.regions import Region
 from densitas.core.density import Density
@@ -74,7 +75,7 @@ class Histogram(Density):
     @property
     def edges(self) -> Any:
         """One array in one dimension, else a tuple of one for each column. `bins=` accepts it."""
-        axes = tuple(map(_read_only, self._axes))
+        axes = tuple(map(read_only, self._axes))
         return axes[0] if self.dimension == 1 else axes
 
     @property
@@ -101,7 +102,7 @@ class Histogram(Density):
     @property
     def data(self) -> Floats | None:
         """The fitted rows, N × D and read-only, or None if there were more than 100,000."""
-        return None if self._rows is None else _read_only(self._rows.checked().values)
+        return None if self._rows is None else read_only(self._rows.checked().values)
 
     def __add__(self, other: object) -> "Histogram":
         if not isinstance(other, Histogram):
@@ -173,7 +174,7 @@ class Histogram(Density):
     def _shaped(self, flat: Floats) -> Floats:
         if self.dimension > _MOST_ARRAY_AXES:
             raise self._unanswerable("give an array", "NumPy allows 64 axes. Use marginal")
-        return _read_only(flat.reshape(self._shape))
+        return read_only(flat.reshape(self._shape))
 
     def _logpdf(self, queries: Floats) -> Floats:
         return self._log_heights[find_cells(queries, self._mesh)]
@@ -271,9 +272,3 @@ def _average_first_axis(masses: Floats, edges: Floats, points: Floats) -> Floats
     bins = np.minimum(places.astype(np.int64), len(masses) - 1)
     below = np.cumsum(masses, axis=0)[bins] - ((bins + 1 - places) * masses[bins].T).T
     return np.maximum(np.diff(below, axis=0), 0.0) / step
-
-
-def _read_only(array: Floats) -> Floats:
-    view = array.view()
-    view.flags.writeable = False
-    return view

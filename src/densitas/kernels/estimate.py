@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats, Seed
+from densitas._compute.views import read_only
 from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.sample import Sample, by_column
@@ -91,12 +92,12 @@ class KernelEstimate(Density):
     @property
     def factors(self) -> Floats | None:
         """Each row's multiple of the bandwidth, or None. `adaptive=` accepts it."""
-        return _read_only(self._mixture.factors)
+        return None if self._mixture.factors is None else read_only(self._mixture.factors)
 
     @property
     def data(self) -> Floats | None:
         """The fitted rows, N × D and read-only. Rows of zero weight or count are not among them."""
-        return _read_only(None if self._data is None else self._data.T)
+        return None if self._data is None else read_only(self._data.T)
 
     def loo_logpdf(self) -> Floats:
         if self._data is None:
@@ -246,11 +247,3 @@ class KernelEstimate(Density):
         from densitas.kernels.derived import upright_box_probability
 
         return upright_box_probability(self._mixture, low, high)
-
-
-def _read_only(array: Floats | None) -> Floats | None:
-    if array is None:
-        return None
-    view = array.view()
-    view.flags.writeable = False
-    return view
