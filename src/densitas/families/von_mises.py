@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.gauss import gauss_rule
 from densitas.families.domains import NON_NEGATIVE, REAL
 from densitas.families.matrices import vector
 from densitas.families.sphere import SphereFamily, log_area
 from densitas.families.univariate import Symmetric
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+_NODES, _WEIGHTS = gauss_rule(32)
 _NEGLIGIBLE_DROP = 36.0  # in nats
 
 
@@ -75,12 +76,12 @@ class VonMises(SphereFamily, Symmetric):
     def _integrate(self, start: Any, power: int) -> Any:
         """∫ d^power · pdf(mu + d) from `start` on, by Gauss's rule while the density matters."""
         last_drop = (self._drop(start) + _NEGLIGIBLE_DROP) / (2 * self.kappa)
-        half = np.maximum(2 * np.arcsin(np.sqrt(np.minimum(last_drop, 1.0))) - start, 0) / 2
+        length = np.maximum(2 * np.arcsin(np.sqrt(np.minimum(last_drop, 1.0))) - start, 0)
         total = 0.0
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):
-            distance = start + half * (1 + node)
+            distance = start + length * node
             total = total + weight * distance**power * np.exp(self._peak - self._drop(distance))
-        return half * total
+        return length * total
 
     def _beyond(self, distance: Any) -> Any:
         return self._integrate(distance, 0)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
+from densitas._compute.gauss import gauss_rule
 from densitas.core.checks import check_size
 from densitas.core.grid import Grid, grid_points, grid_steps
 from densitas.kernels.bandwidth.folding import fold
@@ -174,10 +175,10 @@ def _axis_rule(mixture: Mixture, at: int, axis: Floats, dimension: int) -> Rule:
         order = _order(min(sizes.max(initial=0.0) / width, _PIECE), _TOLERANCE / dimension)
     else:
         order = int(np.clip(_NODES_FOR_KINKS ** (1 / dimension) / max(len(starts), 1), 2, 256))
-    nodes, weights = np.polynomial.legendre.leggauss(order)
+    nodes, weights = gauss_rule(order)
     cells = np.searchsorted(edges, starts + sizes / 2, side="right") - 1
-    places = (starts[:, None] + sizes[:, None] * (nodes + 1) / 2).ravel()
-    shares = np.outer(sizes / lengths[cells] / 2, weights).ravel()
+    places = (starts[:, None] + sizes[:, None] * nodes).ravel()
+    shares = np.outer(sizes / lengths[cells], weights).ravel()
     return Rule(side.fold(places), shares, cells.repeat(order))
 
 

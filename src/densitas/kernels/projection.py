@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.gauss import gauss_panels, gauss_rule
 from densitas.kernels.profile import ProfileKernel
 from densitas.kernels.shapes import BALL, CUBE, DOME, GAUSSIAN, CompactKernel, Kernel
 from densitas.kernels.sums.planner import log_heights
@@ -65,10 +66,9 @@ def _log_projection(
     lengths = (
         np.sqrt((support - radii) * (support + radii)) if support < math.inf else 1e6 * (1 + radii)
     )
-    nodes, weights = np.polynomial.legendre.leggauss(order)
     edges = np.r_[0.0, np.geomspace(1e-9, 0.25, 40), np.linspace(0.25, 1, 9)[1:]]
-    shares = (edges[:-1, None] + np.diff(edges)[:, None] * (nodes + 1) / 2).ravel()
-    log_weights = np.log(np.outer(np.diff(edges), weights).ravel()) + (dropped - 1) * np.log(shares)
+    shares, weights = gauss_panels(edges, gauss_rule(order))
+    log_weights = np.log(weights) + (dropped - 1) * np.log(shares)
     distances = np.hypot(radii[:, None], lengths[:, None] * shares)
     logs = log_heights(kernel, np.ones(1), distances.reshape(1, -1)).reshape(distances.shape)
     with np.errstate(divide="ignore"):

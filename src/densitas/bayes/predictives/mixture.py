@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.gauss import gauss_rule
 from densitas.bayes.predictives.far_tails import mend
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution
@@ -135,11 +136,11 @@ class CircularMixture(Symmetric, UnivariateMixture):  # type: ignore[misc]
             """By Gauss's rule on pieces that double in length, from the density's own width on."""
             room, width = np.pi - start, np.sqrt(self.typical._variance())
             edges = np.minimum(width * (2.0 ** np.arange(np.log2(4 / width) + 2) - 1), room)
-            half = np.diff(edges)[..., None] / 2
-            angles = self._centre() + (start + edges[:, :-1])[..., None] + half * (1 + nodes)
-            return (half * weights * np.exp(self._log_density(angles))).sum(axis=(1, 2))
+            lengths = np.diff(edges)[..., None]
+            angles = self._centre() + (start + edges[:, :-1])[..., None] + lengths * nodes
+            return (lengths * weights * np.exp(self._log_density(angles))).sum(axis=(1, 2))
 
-        nodes, weights = np.polynomial.legendre.leggauss(12)
+        nodes, weights = gauss_rule(12)
         return self._across_members(distance, integrate)
 
     def _variance(self) -> Any:

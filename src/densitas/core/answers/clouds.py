@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.gauss import gauss_panels, gauss_rule
 from densitas.core import answers
 from densitas.core.density import Density, UnanswerableError
 from densitas.core.grid import grid_points
@@ -57,15 +58,10 @@ def quadrature(density: Density, box: Floats | None = None) -> Cloud | None:
 
 def product_rule(logpdf: Callable[[Floats], Floats], edges: list[Floats]) -> Cloud:
     """Gauss's rule on every cell between the edges, without the points of density zero."""
-    t, weights = np.polynomial.legendre.leggauss(_NODES_PER_PANEL)
-    halves = [np.diff(axis)[:, None] / 2 for axis in edges]
-    points = grid_points(
-        tuple(
-            (axis[:-1, None] + half * (t + 1)).ravel()
-            for axis, half in zip(edges, halves, strict=True)
-        )
-    )
-    log_weights = grid_points(tuple(np.log(half * weights).ravel() for half in halves)).sum(axis=1)
+    rule = gauss_rule(_NODES_PER_PANEL)
+    nodes, weights = zip(*(gauss_panels(axis, rule) for axis in edges), strict=True)
+    points = grid_points(nodes)
+    log_weights = grid_points(tuple(map(np.log, weights))).sum(axis=1)
     logs = logpdf(points)
     held = np.isfinite(logs)
     return Cloud(points[held], np.exp(logs + log_weights)[held], logs[held])
