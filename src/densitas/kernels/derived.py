@@ -1,4 +1,4 @@
-"""Mixtures that follow from another in closed form, and the mass of a box."""
+"""Mixtures that follow from another in closed form."""
 
 import math
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.kernels.domain import REFLECT, TRANSFORM, with_coordinates
-from densitas.kernels.folding import all_images, image_maps
+from densitas.kernels.folding import all_images
 from densitas.kernels.mixture import Mixture
 from densitas.kernels.projection import project
 from densitas.kernels.scale import Bandwidth
@@ -16,9 +16,6 @@ from densitas.kernels.sums.planner import log_heights
 
 if TYPE_CHECKING:
     from densitas.kernels.estimate import Parts
-
-# Past this many standard deviations a normal tail is below the smallest float.
-_GAUSSIAN_END = 39
 
 
 def marginal(mixture: Mixture, positions: list[int]) -> "Parts | None":
@@ -112,42 +109,6 @@ def shrunk(mixture: Mixture) -> "Parts":
     rows = with_coordinates(mixture.rows, mean[:, None] + scales[:, None] * (mapping @ offsets))
     bandwidth = _from_covariance(scales, mapping @ root @ root @ mapping.T)
     return rows, bandwidth, mixture.kernel, mixture.domain, mixture.factors
-
-
-def upright_box_probability(mixture: Mixture, low: Floats, high: Floats) -> float:
-    """For a Gaussian without correlation, each row's mass in a box is a product over columns."""
-    from scipy.special import ndtr
-
-    masses = mixture.masses / mixture.total
-    maps = image_maps(mixture, _GAUSSIAN_END * mixture.widest)
-    for at, side in enumerate(mixture.domain):
-        if (low[at], high[at]) == side[1:]:
-            continue
-        ends = np.array([low[at], high[at]])
-        ends = side.to_working(ends) if side.kind == TRANSFORM else ends
-        widths = mixture.bandwidth.scales[at] * (
-            1.0 if mixture.factors is None else mixture.factors
-        )
-        share = 0.0
-        for sign, offset in [(1.0, 0.0), *maps[at]]:
-            first, last = (
-                np.sort(sign * ends + offset)[:, None] - mixture.rows.coordinates[at]
-            ) / widths
-            # Mirrored into the lower tail, where the difference keeps its digits.
-            share += ndtr(np.minimum(last, -first)) - ndtr(np.minimum(first, -last))
-        masses = masses * share
-    return min(float(masses.sum()), 1.0)
-
-
-def gaussian_tails(mixture: Mixture, x: Floats, upper: bool) -> Floats:
-    """In one free column: the mass below each point, or above it, summed over every row."""
-    from scipy.special import ndtr
-
-    widths = mixture.bandwidth.scales * (1.0 if mixture.factors is None else mixture.factors)
-    with np.errstate(over="ignore"):
-        scores = (x[:, None] - mixture.rows.coordinates) / (-widths if upper else widths)
-    masses = mixture.masses
-    return (ndtr(scores) * masses).sum(axis=1) / masses.sum()
 
 
 def _from_covariance(scales: Floats, covariance: Floats | None) -> Bandwidth:

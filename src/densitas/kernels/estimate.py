@@ -237,13 +237,13 @@ class KernelEstimate(Density):
         is_few = len(x) * self._mixture.rows.rows <= _MOST_PAIRS_FOR_TAILS
         if not (is_few and self._is_free and self.kernel.form == GAUSSIAN):
             return super()._tail_anywhere(x, upper)
-        from densitas.kernels.derived import gaussian_tails
+        from densitas.kernels.gaussian_masses import gaussian_tails
 
         return gaussian_tails(self._mixture, x, upper)
 
     def _probability(self, low: Floats, high: Floats) -> Any:
         if self.kernel.form != GAUSSIAN or self._mixture.bandwidth.correlation is not None:
             return super()._probability(low, high)
-        from densitas.kernels.derived import upright_box_probability
+        from densitas.kernels.gaussian_masses import upright_box_probability
 
         return upright_box_probability(self._mixture, low, high)
