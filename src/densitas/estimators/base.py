@@ -13,8 +13,14 @@ from densitas._compute.progress import Progress
 from densitas.core.density import Density
 from densitas.core.masses import read_amounts
 from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
-from densitas.core.rows import read_numbers
+from densitas.core.rows import Columns, read_numbers
 from densitas.core.saving import Savable
+
+
+def fitted_columns(estimator: Any) -> Columns:
+    """The names of the columns that `fit` saw, if they had any."""
+    names = getattr(estimator, "feature_names_in_", None)
+    return None if names is None else tuple(names)
 
 
 def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: Any) -> Data:
@@ -24,7 +30,7 @@ def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: An
     """
     refuse_partitioned(X, "X")
     if narwhals.dependencies.is_into_dataframe(X):
-        names = None if reset else getattr(estimator, "feature_names_in_", None)
+        names = None if reset else fitted_columns(estimator)
         frame = narwhals.from_native(X)
         if names is not None and list(names) != frame.columns and set(names) == set(frame.columns):
             X = frame.select(list(names)).to_native()
@@ -41,7 +47,7 @@ class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
         """Fit to the rows of `X`. `sample_weight` is relative; `counts` are repeated rows."""
         if is_partitioned(X):
             return on_partitions().fit_estimator(self, X, sample_weight, counts)
-        X = check_table(self, X, reset=True)
+        X = self._check(X, reset=True)
         self.density_ = self._fit_density(X, self._weights(X, sample_weight), counts)
         return self
 
@@ -50,7 +56,7 @@ class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
         if is_partitioned(X):
             return on_partitions().score_samples(self, X)
         check_is_fitted(self, "density_")
-        return np.ravel(self.density_.logpdf(check_table(self, X, reset=False), progress=progress))
+        return np.ravel(self.density_.logpdf(self._check(X, reset=False), progress=progress))
 
     def score(self, X: Data, y: Data = None) -> float:
         """The total log density of the rows of `X`."""
@@ -61,6 +67,9 @@ class DensityEstimator(Savable, DensityMixin, BaseEstimator, ABC):
         check_is_fitted(self, "density_")
         draws = self.density_.sample(n_samples, rng=random_state)
         return draws.reshape(len(draws), self.n_features_in_)
+
+    def _check(self, X: Data, reset: bool) -> Data:
+        return check_table(self, X, reset=reset)
 
     @staticmethod
     def _weights(X: Data, sample_weight: Data) -> Floats | None:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from densitas._compute.arrays import Floats, Integers
+from densitas.estimators.base import fitted_columns
 
 
 class DecisionPlotMixin:
@@ -36,9 +37,7 @@ class DecisionPlotMixin:
                 "plot needs a classifier of two columns and one column of labels, but X had "
                 f"{self.n_features_in_}. Fit it to two columns."
             )
-        names = getattr(self, "feature_names_in_", None)
-        columns = None if names is None else tuple(names)
-        fitted = self.classes_.tolist(), *self._rows_to_plot(), columns
+        fitted = self.classes_.tolist(), *self._rows_to_plot(), fitted_columns(self)
         return plot_decisions(self._decide, *fitted, ax, **options)
 
     def _rows_to_plot(self) -> tuple[Floats, Integers]:

@@ -3,14 +3,9 @@
 from contextlib import suppress
 from typing import Any, Self
 
-import numpy as np
-from sklearn.utils.validation import check_is_fitted
-
-from densitas._compute.arrays import Data, Floats
-from densitas._compute.progress import Progress
+from densitas._compute.arrays import Data
 from densitas.bayes.conjugate import Conjugate
 from densitas.core.density import Density
-from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.estimators.base import DensityEstimator, check_table
 from densitas.families.categorical import Categorical
 from densitas.families.family import Family, as_family
@@ -51,14 +46,6 @@ class ParametricDensity(DensityEstimator):
         self.family = family
         self.prior = prior
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None, counts: Data = None) -> Self:
-        """Fit to the rows of `X`. `sample_weight` is relative; `counts` are repeated rows."""
-        if is_partitioned(X):
-            return on_partitions().fit_estimator(self, X, sample_weight, counts)
-        X = self._check(X, reset=True)
-        self.density_ = self._fit_density(X, self._weights(X, sample_weight), counts)
-        return self
-
     def partial_fit(
         self, X: Data, y: Data = None, sample_weight: Data = None, counts: Data = None
     ) -> Self:
@@ -74,13 +61,6 @@ class ParametricDensity(DensityEstimator):
         with suppress(ValueError):
             self.density_ = self._solve()
         return self
-
-    def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
-        """The log density at each row of `X`."""
-        if is_partitioned(X):
-            return on_partitions().score_samples(self, X)
-        check_is_fitted(self, "density_")
-        return np.ravel(self.density_.logpdf(self._check(X, reset=False), progress=progress))
 
     def __getattr__(self, name: str) -> Any:
         if name == "density_" and vars(self).get("statistics_") is not None:

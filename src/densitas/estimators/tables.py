@@ -9,13 +9,12 @@ from densitas._compute.arrays import Data
 from densitas.core.rows import Rows, require_finite
 from densitas.decisions.reading import read_table, refuse_infinity, weigh_as_counts
 from densitas.decisions.table import Table
-from densitas.estimators.base import DensityEstimator, check_table
+from densitas.estimators.base import DensityEstimator, check_table, fitted_columns
 
 
 def check_mixed_table(estimator: Any, X: Data, *, reset: bool) -> Table:
     """`check_table` for rows that may hold labels and missing values, or be a dict of columns."""
-    names = None if reset else getattr(estimator, "feature_names_in_", None)
-    wanted = None if names is None else tuple(names)
+    wanted = None if reset else fitted_columns(estimator)
     is_named = type(X) in (Rows, Table) or type(X) is dict
     if not is_named:
         if isinstance(X, list | tuple):
