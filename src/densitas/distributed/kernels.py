@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats
+from densitas._compute.elementwise import plain
 from densitas._compute.progress import Progress
 from densitas.core.checks import check_matrix
 from densitas.core.density import Density
@@ -163,9 +164,7 @@ def _log_term(piece: Piece, queries: Floats | None, rtol: float) -> Floats | Non
     if queries is None:
         return None
     # Arrays that have crossed the network may be read-only.
-    return piece.model._logpdf_within(np.require(queries, None, ["C", "W"]), rtol) + math.log(
-        piece.place
-    )
+    return piece.model._logpdf_within(plain(queries), rtol) + math.log(piece.place)
 
 
 def _draw(piece: Piece, n: int, seed: int) -> Floats:
