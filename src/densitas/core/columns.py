@@ -1,6 +1,6 @@
 """Columns that a user picks by name or position."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from densitas.core.rows import Columns
@@ -27,3 +27,13 @@ def column_positions(chosen: object, dimension: int, columns: Columns, name: str
     if not positions or len(set(positions)) < len(positions):
         raise ValueError(f"{name} must name at least one column, and none twice.")
     return positions
+
+
+def other_positions(dimension: int, positions: Sequence[int]) -> list[int]:
+    """The columns that are not at `positions`, in order."""
+    return [axis for axis in range(dimension) if axis not in positions]
+
+
+def names_at(columns: Columns, positions: Sequence[int]) -> Columns:
+    """The names of some columns, if the table has any."""
+    return columns and tuple(columns[axis] for axis in positions)

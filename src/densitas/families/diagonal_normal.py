@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import LOG_2PI
+from densitas.core.columns import other_positions
 from densitas.families import matrices as mx
 from densitas.families.domains import POSITIVE_VECTOR, VECTOR
 from densitas.families.exponential_family import ExponentialFamily
@@ -97,4 +98,4 @@ class DiagonalNormal(MultivariateNormal):
         return self._kept(DiagonalNormal(**self._each[..., positions].parameters), positions)
 
     def _condition(self, positions: list[int], values: Floats) -> Any:
-        return self._marginal(sorted(set(range(self.dimension)) - set(positions)))
+        return self._marginal(other_positions(self.dimension, positions))

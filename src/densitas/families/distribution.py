@@ -11,6 +11,7 @@ from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.elementwise import plain
 from densitas._compute.progress import Progress, map_queries, reporting
 from densitas.core.checks import check_matrix, check_size, whole_number
+from densitas.core.columns import names_at
 from densitas.core.grid import Grid
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, require_finite
@@ -198,7 +199,7 @@ class Distribution(Parameterised):
 
     def _kept(self, part: "Distribution", positions: list[int]) -> Any:
         """`part` as the density of these columns, with their names and the groups' labels."""
-        columns = self.columns and tuple(self.columns[position] for position in positions)
+        columns = names_at(self.columns, positions)
         return part._labelled(columns=columns, groups=self.groups)
 
     def _extent(self) -> Floats:

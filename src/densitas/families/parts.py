@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.answers.arguments import impossible_condition
+from densitas.core.columns import names_at, other_positions
 from densitas.core.density import Density
 from densitas.core.rows import Columns
 
@@ -18,13 +19,15 @@ def marginal_of_parts(whole: Any, amounts: str, positions: list[int]) -> Density
     if len(positions) == whole.dimension:
         return whole._kept(type(whole)(**whole.parameters | {amounts: each[positions]}), positions)
     merged = np.append(each[positions], np.delete(each, positions).sum())
-    return Leading(type(whole)(**whole.parameters | {amounts: merged}), _names(whole, positions))
+    return Leading(
+        type(whole)(**whole.parameters | {amounts: merged}), names_at(whole.columns, positions)
+    )
 
 
 def conditional_of_parts(whole: Any, amounts: str, positions: list[int], values: Floats) -> Density:
     """The other columns divide what is left of the total, in the same proportions."""
     whole._require_single("be conditioned")
-    free = [axis for axis in range(whole.dimension) if axis not in positions]
+    free = other_positions(whole.dimension, positions)
     if len(free) == 1:
         raise ValueError("The given columns fix the last one, as all add up to a known total.")
     left, each = _total(whole) - values.sum(), getattr(whole, amounts)[free]
@@ -34,15 +37,11 @@ def conditional_of_parts(whole: Any, amounts: str, positions: list[int], values:
     if whole.discrete:
         rest = type(whole)(left, each / each.sum() if amounts == "p" else each)
         return whole._kept(rest, free)
-    return Scaled(type(whole)(each), left, _names(whole, free))
+    return Scaled(type(whole)(each), left, names_at(whole.columns, free))
 
 
 def _total(whole: Any) -> float:
     return float(whole.n) if whole.discrete else 1.0
-
-
-def _names(density: Density, positions: list[int]) -> Columns:
-    return density.columns and tuple(density.columns[axis] for axis in positions)
 
 
 class Leading(Density):
@@ -137,9 +136,11 @@ class Scaled(Density):
         return self._scale * self._shares._modes()
 
     def _marginal(self, positions: list[int]) -> Density:
-        return Scaled(self._shares.marginal(positions), self._scale, _names(self, positions))
+        return Scaled(
+            self._shares.marginal(positions), self._scale, names_at(self.columns, positions)
+        )
 
     def _condition(self, positions: list[int], values: Floats) -> Density:
         rest = self._shares._condition(positions, values / self._scale)
-        free = [axis for axis in range(self.dimension) if axis not in positions]
-        return Scaled(rest, self._scale, _names(self, free))
+        free = other_positions(self.dimension, positions)
+        return Scaled(rest, self._scale, names_at(self.columns, free))

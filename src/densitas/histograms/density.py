@@ -11,6 +11,7 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.views import read_only
 from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.regions import Region
+from densitas.core.columns import names_at, other_positions
 from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.rows import Columns
@@ -231,7 +232,7 @@ class Histogram(Density):
 
     def _marginal(self, positions: list[int]) -> "Histogram":
         masses = answers.margin(self._shape, self._totals.masses, positions)
-        names = self.columns and tuple(self.columns[axis] for axis in positions)
+        names = names_at(self.columns, positions)
         if (rows := self._rows) is not None:
             rows = rows.checked()
             rows = rows.take(find_cells(rows.values, self._mesh) < self._mesh.cells)
@@ -241,7 +242,7 @@ class Histogram(Density):
         return Histogram(axes, totals, prior, names, self.rule, rows)
 
     def _condition(self, positions: list[int], values: Floats) -> "Histogram":
-        free = [axis for axis in range(self.dimension) if axis not in positions]
+        free = other_positions(self.dimension, positions)
         given = make_mesh([self._axes[axis] for axis in positions])
         (cell,), whole = find_cells(values[None], given), self._totals.masses
         slices = answers.margin(self._shape, whole, positions + free).reshape(given.cells, -1)
@@ -249,7 +250,7 @@ class Histogram(Density):
             raise impossible_condition(values)
         # With this norm, a row of the slice weighs as much against the prior as it did before.
         norm = self._totals.norm and self._totals.norm * math.sqrt(slices[cell].sum() / whole.sum())
-        names = self.columns and tuple(self.columns[axis] for axis in free)
+        names = names_at(self.columns, free)
         totals = Totals(slices[cell].copy(), 0.0, norm)
         return Histogram([self._axes[axis] for axis in free], totals, self.prior, names, self.rule)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas.core.columns import names_at, other_positions
 from densitas.kernels.domain import REFLECT, TRANSFORM, with_coordinates
 from densitas.kernels.folding import all_images
 from densitas.kernels.mixture import Mixture
@@ -26,7 +27,7 @@ def marginal(mixture: Mixture, positions: list[int]) -> "Parts | None":
     kernel = None if is_tilted_cube and dropped else project(mixture.kernel, dropped)
     if kernel is None:
         return None
-    names = rows.columns and tuple(rows.columns[at] for at in positions)
+    names = names_at(rows.columns, positions)
     kept = with_coordinates(rows, rows.coordinates[positions])._replace(columns=names)
     block = None if correlation is None else correlation[np.ix_(positions, positions)]
     domain = tuple(mixture.domain[at] for at in positions)
@@ -76,7 +77,7 @@ def conditional(mixture: Mixture, positions: list[int], values: Floats) -> "Part
     masses = np.exp(logs - logs.max())
     kept = np.flatnonzero(masses > 1e-300)
 
-    free = [at for at in range(rows.dimension) if at not in positions]
+    free = other_positions(rows.dimension, positions)
     coordinates, left = rows.coordinates[free].take(sources[kept], axis=1), None
     if correlation is not None:
         slopes = correlation[np.ix_(free, positions)] @ given.bandwidth.correlation_power(-1.0)
@@ -86,7 +87,7 @@ def conditional(mixture: Mixture, positions: list[int], values: Floats) -> "Part
         masses=masses[kept],
         counts=None,
         size=float(masses.sum() ** 2 / (masses**2).sum()),
-        columns=rows.columns and tuple(rows.columns[at] for at in free),
+        columns=names_at(rows.columns, free),
     )
     domain = tuple(mixture.domain[at] for at in free)
     own_factors = None if mixture.factors is None else factors[kept]

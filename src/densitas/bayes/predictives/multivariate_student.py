@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas.bayes.predictives.student import StudentT, expected_fall, standard_peak
+from densitas.core.columns import other_positions
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution
 from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE, POSITIVE_VECTOR, VECTOR
@@ -126,4 +127,4 @@ class DiagonalStudentT(StudentVector):
         return self._kept(DiagonalStudentT(**self._each[..., positions].parameters), positions)
 
     def _condition(self, positions: list[int], values: Floats) -> Any:
-        return self._marginal(sorted(set(range(self.dimension)) - set(positions)))
+        return self._marginal(other_positions(self.dimension, positions))

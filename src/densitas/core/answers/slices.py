@@ -7,6 +7,7 @@ from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.boxes import log_integral
 from densitas.core.answers.clouds import marginal_or_none, product_rule
 from densitas.core.answers.line import even_knots, fine_logpdf, integrate
+from densitas.core.columns import names_at, other_positions
 from densitas.core.density import Density
 
 _PILOT = 2**14
@@ -21,9 +22,9 @@ class Slice(Density):
             reason = "its mass lies on whole numbers or on a surface. Filter a sample"
             raise joint._unanswerable("be conditioned", reason)
         self._joint, self._positions, self._values = joint, positions, values
-        self._free = [axis for axis in range(joint.dimension) if axis not in positions]
+        self._free = other_positions(joint.dimension, positions)
         self.dimension, self.rtol = len(self._free), joint.rtol
-        self.columns = joint.columns and tuple(joint.columns[axis] for axis in self._free)
+        self.columns = names_at(joint.columns, self._free)
         self._log_mass = self._measure()
         if not np.isfinite(self._log_mass):
             raise impossible_condition(values)
