@@ -13,7 +13,7 @@ from densitas.cli.tables import Table
 from densitas.cli.tables.numbers import is_number
 from densitas.cli.terminal import Progress, aligned, share_of
 from densitas.decisions.folds import shuffled
-from densitas.neighbors.ballots import read_labels
+from densitas.neighbors.labels import read_labels
 
 # Enough held-out rows to know an accuracy to 0.004.
 ENOUGH_ROWS = 20_000

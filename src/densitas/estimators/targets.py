@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Integers
-from densitas.neighbors.ballots import label_array, read_labels
+from densitas.neighbors.labels import label_array, read_labels
 
 
 def read_targets(y: Data) -> NDArray[Any]:

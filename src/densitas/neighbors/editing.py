@@ -9,8 +9,9 @@ from densitas._compute.arrays import Booleans, Data, Integers
 from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import one_of, whole_number
 from densitas.core.rows import read_rows
-from densitas.neighbors.ballots import cast_ballots, read_labels
+from densitas.neighbors.ballots import cast_ballots
 from densitas.neighbors.collecting import Found
+from densitas.neighbors.labels import read_labels
 from densitas.neighbors.metrics import MetricChoice, choose_metric
 from densitas.neighbors.places import find_places
 from densitas.neighbors.voting import Electorate
