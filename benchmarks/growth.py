@@ -17,11 +17,28 @@ def kernel_sum(kernel, X, Q):
     return ds.kde(X, h, kernel=kernel).logpdf(Q)
 
 
+def nearest_ten(X, Q):
+    return ds.NeighborIndex(X).query(Q, 10)[0]
+
+
+def histogram(X, Q):
+    return ds.histogram(X).logpdf(Q)
+
+
 # Name, call, the smaller size, dimensions, shapes, and whether MOST_GROWTH applies.
 JOBS = [
     ("Gaussian sum", partial(kernel_sum, "gaussian"), 10**5, (1, 2, 3), SHAPES, True),
     ("Gaussian sum", partial(kernel_sum, "gaussian"), 10**4, (4, 16), ["mixture"], False),
-    ("Epanechnikov sum", partial(kernel_sum, "epanechnikov"), 10**5, (1, 2, 3), ["mixture"], False),
+    (
+        "Epanechnikov sum",
+        partial(kernel_sum, "epanechnikov"),
+        3 * 10**4,
+        (1, 2, 3),
+        ["mixture"],
+        False,
+    ),
+    ("10 nearest", nearest_ten, 10**5, (1, 2, 3), ["mixture", "tied"], True),
+    ("Histogram", histogram, 10**5, (1, 2, 3), ["mixture", "heavy"], True),
 ]
 
 

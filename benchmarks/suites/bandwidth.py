@@ -25,9 +25,10 @@ def cross_validated(seed, shape, rule):
         # On integers the peer may collapse onto the ties, which earns it any likelihood.
         theirs = np.diag(np.maximum(peer(), 0.7 if shape == "tied" else 0.0) ** 2)
         # We leave strays out by design, so the comparison may do without the two worst rows.
+        ours = density.bandwidth
+        ours = ours if np.ndim(ours) == 2 else np.eye(2) * ours**2
         shortfalls = [
-            naive.loo_likelihood(X, theirs, worst)
-            - naive.loo_likelihood(X, density.bandwidth, worst)
+            naive.loo_likelihood(X, theirs, worst) - naive.loo_likelihood(X, ours, worst)
             for worst in (0, 2)
         ]
         return max(min(shortfalls), 0.0)

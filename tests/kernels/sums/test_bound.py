@@ -186,6 +186,17 @@ def test_the_planner_picks_each_way_where_it_clearly_wins(
     assert ways_used[0][0] == f"{first}_sum"
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "tophat"])
+@pytest.mark.parametrize("dimension", [1, 3])
+def test_tied_rows_and_queries_are_summed_once(kernel, dimension, ways_used):
+    rng = np.random.default_rng(0)
+    X, Q = np.round(rng.normal(size=(2, 20_000, dimension)) * 1.5)
+    weights = rng.random(len(X))
+    logs = ds.kde(X, 1.2, kernel=kernel, weights=weights).logpdf(Q)
+    assert ways_used[0][1] < 2000
+    assert_within(logs[::400], naive.logpdf(X, Q[::400], 1.2, kernel, weights), 1e-6)
+
+
 def test_an_outlier_or_a_distant_cluster_does_not_stretch_the_lattice(ways_used):
     X = np.random.default_rng(0).normal(size=(100_000, 2))
     X[:50_000] += 1e9

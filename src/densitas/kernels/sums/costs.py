@@ -48,13 +48,13 @@ def lattice_cost(summands: Summands, count: int, nodes: Any, taps: float) -> Any
 
 def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Floats, Floats]:
     """Some of the queries, and what each would cost in the tree, from a sample of the rows."""
-    probed, rows = _scatter(queries, _PROBED_QUERIES), _scatter(summands.coordinates, _PROBED_ROWS)
+    probed, rows = scatter(queries, _PROBED_QUERIES), scatter(summands.coordinates, _PROBED_ROWS)
     if decays(summands.form):
         # In squared bandwidths beyond the nearest row, for a Gaussian.
         depth, from_nearest = 2 * (3 - math.log(max(rtol, 1e-16))), True
     else:
         depth, from_nearest = summands.dimension / 4 if summands.form == CUBE else 1.0, False
-    sharpness = _scatter(summands.sharpness[None], _PROBED_ROWS)[0]
+    sharpness = scatter(summands.sharpness[None], _PROBED_ROWS)[0]
     shares = _shares_in_reach(probed, rows, 1 / summands.widths, sharpness, depth, from_nearest)
     # Whole leaves are visited, and by whole packets, which must first be formed.
     visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
@@ -63,7 +63,7 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
     return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
 
 
-def _scatter(points: Floats, most: int) -> Floats:
+def scatter(points: Floats, most: int) -> Floats:
     """A golden-ratio sample, which no periodic order of the points defeats."""
     count = points.shape[1]
     if count <= most:

@@ -1,10 +1,13 @@
 """Picks the cheapest way to sum. Each way keeps the error bound, so only time is at stake."""
 
+import operator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
+from densitas._compute.pool import parallel_map
 from densitas.kernels.profile import ProfileKernel
 from densitas.kernels.shapes import CUSTOM, Kernel
 from densitas.kernels.sums import costs
@@ -19,6 +22,7 @@ from densitas.kernels.sums.windows import choose_window, lattice_may_pay
 # Queries that one lattice cannot vouch for are offered to these finer ones, which see farther out.
 _REFINEMENTS = (1, 3, 9)
 _FEW = 100
+_FEWEST_QUERIES_TO_MERGE, _LEAST_COST_TO_MERGE, _MOST_POINTS_TO_MERGE = 256, 10**7, 2**18
 
 
 def log_sum(
@@ -29,6 +33,30 @@ def log_sum(
     floors: Floors = None,
 ) -> Floats:
     """ln S at D × M queries, to within `rtol`."""
+    if own is None and _merging_may_pay(summands, queries.shape[1]):
+        from densitas.kernels.sums.ties import merge_points, merge_rows
+
+        jobs: list[Any] = [partial(merge_rows, summands), partial(merge_points, queries)]
+        summands, tied = parallel_map(operator.call, jobs)
+        if tied and not isinstance(floors, np.ndarray):
+            return _plan(summands, tied[0], rtol, None, floors).take(tied[1])
+    return _plan(summands, queries, rtol, own, floors)
+
+
+def _merging_may_pay(summands: Summands, count: int) -> bool:
+    """A large lattice spreads copies on every thread as fast as one could hash them."""
+    if (
+        count < _FEWEST_QUERIES_TO_MERGE
+        or costs.direct_cost(summands, count) < _LEAST_COST_TO_MERGE
+    ):
+        return False
+    is_large = max(summands.rows, count) > _MOST_POINTS_TO_MERGE
+    return not (is_large and summands.dimension < 3 and lattice_may_pay(summands, count))
+
+
+def _plan(
+    summands: Summands, queries: Floats, rtol: float, own: Integers | None, floors: Floors
+) -> Floats:
     if summands.form == CUSTOM:
         return custom_sum(summands, queries, own)
     if rtol == 0 or not lattice_may_pay(summands, queries.shape[1]):

@@ -94,7 +94,10 @@ def height(form: int, ruler: Ruler, separation: Vector) -> Vector:
     value = fma(depth, peek(ruler.coefficients, 0), peek(ruler.coefficients, 1))
     for position in range(2, last):
         value = fma(value, depth, peek(ruler.coefficients, position))
-    return value * sqrt(depth) if peek(ruler.coefficients, last) else value
+    # A loop, because the compiler would take a conditional root every time.
+    for _ in range(int(peek(ruler.coefficients, last))):
+        value *= sqrt(depth)
+    return value
 
 
 @inlined

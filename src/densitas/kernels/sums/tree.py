@@ -5,6 +5,7 @@ added. Bounds are only ever added up, never subtracted, so no digits are lost in
 """
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR, add_exp2, exp2
 from densitas._compute.jit import compiled, inlined
+from densitas._compute.pool import parallel_map
 from densitas._compute.progress import map_queries
 from densitas._compute.scratch import aligned_empty
 from densitas._compute.vector_type import LANES
@@ -55,10 +57,12 @@ from densitas.kernels.sums.terms import (
 from densitas.neighbors.tree import AXIS, JUMP, MOST_DEPTH, START, STOP, Tree, build_tree
 
 PACKET = 2 * LANES
+_EVERY_LANE = 2**PACKET - 1
 # One node may use this share of the budget that is left. It affects speed, never the bound.
 _SHARE = 0.125
 _WORK_PER_TASK = 2**33
 _ROUNDING = 2.0**-54
+_MOST_POINTS_ON_ONE_THREAD = 2**18
 
 
 class _Walk(NamedTuple):
@@ -77,14 +81,14 @@ class _Walk(NamedTuple):
 class _Packet(NamedTuple):
     queries: Floats  # D × PACKET
     own: Floats  # the position that each lane leaves out, or −1
-    terms: Floats  # room for one leaf's costs or separations
+    terms: Floats  # room for one leaf's costs
 
 
 _arranged: WeakKeyDictionary[Summands, tuple[Floats, ...]] = WeakKeyDictionary()
 
 
 def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
-    tree, rough = summands.tree, summands.allows_rough(rtol)
+    (tree, order), rough = _build_trees(summands, queries), summands.allows_rough(rtol)
     if summands not in _arranged:
         masses = np.ones(summands.rows) if summands.masses is None else summands.masses[tree.order]
         sharpness = NO_VALUES if summands.factors is None else summands.sharpness[tree.order]
@@ -101,13 +105,24 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
         position_of = np.full(summands.rows + 1, -1)
         position_of[tree.order] = np.arange(summands.rows)
         positions = position_of[own]
-    order = tree.order if queries is summands.coordinates else build_tree(queries, PACKET).order
     add_up = _specialise(summands.form, summands.weighted_axes, rough)
     result = np.empty(len(order))
     most = _WORK_PER_TASK // (summands.rows * (summands.dimension + 8))
     step = (min(most, len(order) // 32) // PACKET + 1) * PACKET
     map_queries(lambda a, b: add_up(walk, queries, order[a:b], positions, result), len(order), step)
     return result
+
+
+def _build_trees(summands: Summands, queries: Floats) -> tuple[Tree, Integers]:
+    """The rows' tree, and an order of the queries in which each packet is compact."""
+    if queries is summands.coordinates:
+        return summands.tree, summands.tree.order
+    jobs = [lambda: summands.tree, lambda: build_tree(queries, PACKET)]
+    # Side by side, two trees of like size keep two threads busier than each would alone.
+    sizes = summands.rows, queries.shape[1]
+    side_by_side = max(sizes) <= min(2 * min(sizes), _MOST_POINTS_ON_ONE_THREAD)
+    tree, packed = (parallel_map if side_by_side else map)(operator.call, jobs)
+    return tree, packed.order
 
 
 @compiled
@@ -193,7 +208,7 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
             if reached == 0:
                 continue
             is_level = is_point
-            if is_flat(form):
+            if is_flat(form) and reached == _EVERY_LANE:
                 is_level = _covered(variant, walk, packet, node) == reached
             if is_level and not rows_differ:
                 total = fma(height(form, walk.ruler, nearest), node_load, total)
@@ -208,12 +223,11 @@ def _walk(variant: _Variant, walk: _Walk, packet: _Packet, waiting: Integers) ->
             waiting[depth + 1] = node + select(second_is_nearer, jump, 1)
             depth += 2
             continue
-        lowest = _measure_leaf(variant, walk, packet, (start, stop), holds_own)
+        measured = _measure_leaf(variant, walk, packet, (start, stop), holds_own)
         if not decays(form):
-            for row in range(stop - start):
-                value = height(form, walk.ruler, load(packet.terms, row * PACKET, PACKET))
-                total = fma(value, peek(walk.row_loads, start + row), total)
+            total += measured
             continue
+        lowest = measured
         if lane_bits(lowest < shift) != 0:
             total, skipped, shift = _lower_shift(total, skipped, shift, lowest)
         other = splat(0.0, PACKET)
@@ -276,9 +290,9 @@ def _lies_past_split(tree: Tree, packet: _Packet, node: int, jump: int) -> bool:
 def _measure_leaf(
     variant: _Variant, walk: _Walk, packet: _Packet, span: tuple[int, int], holds_own: bool
 ) -> Vector:
-    """Write each row's costs, or separations, to `terms`, four rows at once. Return the lowest."""
+    """Four rows at once: a compact kernel's sum, or else the lowest cost, with each in `terms`."""
     form, weighted, points = variant[0], variant[1], walk.tree.points
-    lowest = splat(NO_TERM, PACKET)
+    result = splat(NO_TERM if decays(form) else 0.0, PACKET)
     for row in range(span[0], span[1], 4):
         a = b = c = d = splat(0.0, PACKET)
         for axis in range(points.shape[0]):
@@ -288,16 +302,19 @@ def _measure_leaf(
             b = separate(form, weighted, b, queries - peek(points, at + 1), per_axis)
             c = separate(form, weighted, c, queries - peek(points, at + 2), per_axis)
             d = separate(form, weighted, d, queries - peek(points, at + 3), per_axis)
-        a = _keep_term(form, walk, packet, span, row, a, holds_own)
-        b = _keep_term(form, walk, packet, span, row + 1, b, holds_own)
-        c = _keep_term(form, walk, packet, span, row + 2, c, holds_own)
-        d = _keep_term(form, walk, packet, span, row + 3, d, holds_own)
-        lowest = minimum(minimum(minimum(a, b), minimum(c, d)), lowest)
-    return lowest
+        a = _term(form, walk, packet, span, row, a, holds_own)
+        b = _term(form, walk, packet, span, row + 1, b, holds_own)
+        c = _term(form, walk, packet, span, row + 2, c, holds_own)
+        d = _term(form, walk, packet, span, row + 3, d, holds_own)
+        if decays(form):
+            result = minimum(minimum(minimum(a, b), minimum(c, d)), result)
+        else:
+            result += (a + b) + (c + d)
+    return result
 
 
 @inlined
-def _keep_term(
+def _term(
     form: int,
     walk: _Walk,
     packet: _Packet,
@@ -311,8 +328,9 @@ def _keep_term(
         term *= peek(walk.row_sharpness, min(row, span[1] - 1))
     if holds_own:
         term = select(load(packet.own, 0, PACKET) == row, math.inf, term)
-    if decays(form):
-        penalty = peek(walk.row_loads, min(row, span[1] - 1))
-        term = cost(form, walk.ruler, term, select(row < span[1], penalty, math.inf))
+    row_load = peek(walk.row_loads, min(row, span[1] - 1))
+    if not decays(form):
+        return height(form, walk.ruler, term) * select(row < span[1], row_load, 0.0)
+    term = cost(form, walk.ruler, term, select(row < span[1], row_load, math.inf))
     store(packet.terms, (row - span[0]) * PACKET, term)
     return term
