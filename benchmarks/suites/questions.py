@@ -15,6 +15,8 @@ from benchmarks.shapes import SHAPES, draw
 
 ROWS = 10**6
 SHARES = np.linspace(0.005, 0.995, 100)
+# Far in a heavy tail both cdfs underflow to zero.
+TINY = 1e-290
 
 
 def exact_cdf(x, h, points):
@@ -41,7 +43,9 @@ def contest(seed, shape, question):
     ask, error, tolerance = {
         "cdf at 1M points": (
             lambda density: density.cdf(fresh),
-            lambda cdf: np.abs(cdf[checked] / exact_cdf(x, h, fresh[checked]) - 1).max(),
+            lambda cdf: np.abs(
+                (cdf[checked] + TINY) / (exact_cdf(x, h, fresh[checked]) + TINY) - 1
+            ).max(),
             1e-6,
         ),
         "100 quantiles": (

@@ -6,6 +6,7 @@ from densitas._compute.arrays import Booleans, Floats
 
 # Arithmetic leaves a few variants of one value (0.3 and 0.1 + 0.2). More than this is a cluster.
 _MOST_VARIANTS = 8
+_SEPARATION = 30
 
 
 def starts_a_value(ordered: Floats) -> Booleans:
@@ -18,7 +19,11 @@ def starts_a_value(ordered: Floats) -> Booleans:
     sizes = np.sort(gaps)
     # Noise is tiny beside several real gaps. The widest alone may only lead to an outlier.
     rounding = 1e-11 * sizes[-2]
-    is_noise = gaps <= max(rounding, 1e-5 * sizes[-4:][0])
+    coarse = 1e-5 * sizes[-4:][0]
+    # Among many continuous values some gaps are that small by chance, but they do not stand apart.
+    first_real = int(np.searchsorted(sizes, coarse, side="right"))
+    stands_apart = first_real > 0 and sizes[first_real] > _SEPARATION * sizes[first_real - 1]
+    is_noise = gaps <= max(rounding, coarse * stands_apart)
     if is_noise.any():
         run = np.cumsum(~is_noise)
         is_noise &= np.bincount(run)[run] <= _MOST_VARIANTS
