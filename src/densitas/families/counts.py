@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.vectors import peek
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.moments import Block, Moments
-from densitas.families.reduction import UNWEIGHTED, add_at
+from densitas.families.reduction import add_at
 
 # Up to here, log probabilities about one mean for all groups lose no digits that matter.
 _SMALL_COUNT = 4096
@@ -59,7 +60,7 @@ class CountFamily(ExponentialFamily):
         else:
             total, masses = (
                 np.zeros(block.groups),
-                UNWEIGHTED if block.masses is None else block.masses,
+                NO_FLOATS if block.masses is None else block.masses,
             )
             _add_entries(member._log_density(np.arange(largest + 1)), x, masses, block.codes, total)
         return total + self._shortfall(moments, self._at(common, 1.0))

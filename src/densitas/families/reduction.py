@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import log
 from densitas._compute.elementwise import plain
@@ -24,7 +25,6 @@ SIZE, ANCHOR, SHIFT, GAP = range(4)
 
 _WIDTH = 2 * LANES
 _FACTORS = 8
-UNWEIGHTED = np.empty(0)
 
 
 def reduce_columns(
@@ -39,7 +39,7 @@ def reduce_columns(
     The mean is ANCHOR + SHIFT / SIZE. Without a gap the anchor is 0, so counts add up exactly.
     """
     columns = plain(columns)
-    masses = UNWEIGHTED if masses is None else masses
+    masses = NO_FLOATS if masses is None else masses
     if codes is None:
         out = np.empty((4, len(columns)) if columns.ndim == 2 else 4)
         _whole(kind)(columns.ravel(), masses, out.ravel())

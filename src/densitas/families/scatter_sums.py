@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS, NO_INTEGERS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.vectors import peek, store
 from densitas.families.matrices import factor_into
-from densitas.families.reduction import UNWEIGHTED, add_at
-
-_UNGROUPED = np.empty(0, np.int64)
+from densitas.families.reduction import add_at
 
 
 def scatter(
@@ -19,8 +18,8 @@ def scatter(
     """The size, anchor, shift and matrix Σ (x − mean)(x − mean)ᵀ of N × D rows, in each group."""
     shape = (max(groups, 1), x.shape[1])
     size, anchor, shift = np.zeros(shape[0]), np.zeros(shape), np.zeros(shape)
-    gap, masses = np.zeros((*shape, shape[1])), UNWEIGHTED if masses is None else masses
-    _scatter(x, masses, _UNGROUPED if codes is None else codes, size, anchor, shift, gap)
+    gap, masses = np.zeros((*shape, shape[1])), NO_FLOATS if masses is None else masses
+    _scatter(x, masses, NO_INTEGERS if codes is None else codes, size, anchor, shift, gap)
     return (size[0], anchor[0], shift[0], gap[0]) if codes is None else (size, anchor, shift, gap)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
@@ -29,7 +30,6 @@ from densitas.core.sample import Sample, read_sample
 from densitas.kernels.scale import Bandwidth, Frame
 from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL, GAUSSIAN, Kernel
 from densitas.kernels.sums.planner import log_heights
-from densitas.kernels.sums.summands import NO_VALUES
 
 _WIDTH = 8
 # The table leaves out this much of a kernel's mass.
@@ -66,7 +66,7 @@ def cell_masses(
         _Axis(axis[0] - step / 2 + half * pitch, 1 / step, k, min(k, 2 * half), len(axis))
         for axis, step, pitch, k, half in zip(axes, steps, pitches, per_step, halves, strict=True)
     ]
-    masses = NO_VALUES if sample.masses is None else sample.masses
+    masses = NO_FLOATS if sample.masses is None else sample.masses
     cells, run = layout[-1].cells, table.shape[-1]
 
     def on_line(start: int, stop: int) -> Floats:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from densitas._compute.absent import NO_INTEGERS
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.pool import parallel_map
 from densitas.kernels.domain import MOST_IMAGES, REFLECT, too_many_images
-from densitas.kernels.sums.summands import NO_ROWS
 
 if TYPE_CHECKING:
     from densitas.kernels.mixture import Mixture
@@ -68,7 +68,7 @@ def sum_by_row(mixture: "Mixture", points: Floats, own: Integers | None) -> Floa
         return float(np.logaddexp.reduce([np.logaddexp.reduce(some) for some in terms]))
 
     def at_query(query: int) -> float:
-        left_out = NO_ROWS if own is None else own[[query]]
+        left_out = NO_INTEGERS if own is None else own[[query]]
         maps = (np.array(each).T for each in itertools.product(*mirrors))
         with np.errstate(over="ignore"):
             logs = [at_image(signs * points[:, query] + by, left_out) for signs, by in maps]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from densitas._compute.absent import NO_INTEGERS
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas.core.checks import one_of
 from densitas.core.rows import Rows, read_numbers
@@ -15,7 +16,6 @@ from densitas.neighbors.distinct import group_by
 from densitas.neighbors.editing import wilson
 from densitas.neighbors.metrics import MetricChoice
 from densitas.neighbors.places import Places, find_places
-from densitas.neighbors.search import NO_COPIES
 from densitas.neighbors.voting import Electorate, Weighting, best_k
 
 _FEWEST_TO_EDIT = 3
@@ -51,7 +51,7 @@ class Classifier(NamedTuple):
             raise ValueError(f"n_neighbors is {k}, but each row has only {size - 1} others.")
         queries = self.places.rows if X is None else self.places.read_queries(X, "X")
         return [
-            (voters._replace(weighting=weighting), queries, of_row if X is None else NO_COPIES)
+            (voters._replace(weighting=weighting), queries, of_row if X is None else NO_INTEGERS)
             for voters, of_row in self.outputs
         ]
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import maximum, peek, store
 from densitas.neighbors.collecting import new_found, reset
 from densitas.neighbors.distinct import group_by
-from densitas.neighbors.metrics import NOTHING, Metric, Table
+from densitas.neighbors.metrics import Metric, Table
 from densitas.neighbors.pairwise import as_lengths, in_runs, pairwise_keys
 from densitas.neighbors.ranking import SQUARES
 from densitas.neighbors.scan import ScanSearcher
@@ -71,7 +72,7 @@ def _assign(norm: int, table: Table, centres: Floats) -> tuple[Integers, Floats]
 
     def assign(start: int, stop: int) -> None:
         rows, found = np.asarray(table[start:stop], np.float64), new_found(stop - start, 1, 1)
-        reset(found, norm, ranker, NOTHING, NOTHING)
+        reset(found, norm, ranker, NO_FLOATS, NO_FLOATS)
         scan.collect(rows, rows, found)
         labels[start:stop], keys[start:stop] = found.points[:, 0], found.keys[:, 0]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from densitas._compute.absent import NO_INTEGERS
 from densitas._compute.arrays import Booleans, Data, Floats, Integers, Seed
 from densitas.core.checks import one_of, real_number, whole_number
 from densitas.core.density import Density
@@ -15,7 +16,6 @@ from densitas.neighbors.balls import ROWS, SQUARES, WEIGHT, Question, measure_ba
 from densitas.neighbors.collecting import Found
 from densitas.neighbors.metrics import Table, choose_metric
 from densitas.neighbors.places import Places, find_places, points_per_row
-from densitas.neighbors.search import NO_COPIES
 from densitas.neighbors.tables import fitted_terms
 
 _LATTICE_POINTS = 12
@@ -204,7 +204,7 @@ class NeighborDensity(Density):
         return np.where(heavy, rest, totals - each)
 
     def _balls(
-        self, queries: Table, own_points: Integers = NO_COPIES, own: Floats | None = None
+        self, queries: Table, own_points: Integers = NO_INTEGERS, own: Floats | None = None
     ) -> tuple[Floats, Floats]:
         search, contents = self._places.search, self._contents
         own = contents[:0] if own is None else own

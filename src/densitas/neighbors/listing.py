@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.vectors import peek, store
@@ -21,7 +22,7 @@ from densitas.neighbors.collecting import (
 )
 from densitas.neighbors.distinct import Groups, group_equal_rows, has_many_copies
 from densitas.neighbors.lists import precedes
-from densitas.neighbors.metrics import NOTHING, Metric, Table
+from densitas.neighbors.metrics import Metric, Table
 from densitas.neighbors.ranking import Ranker
 from densitas.neighbors.search import SLOTS_PER_BATCH, Search
 
@@ -70,7 +71,7 @@ def list_rows(
     k: int,
     listing: Listing,
     positions: Integers | None = None,
-    reaches: Floats = NOTHING,
+    reaches: Floats = NO_FLOATS,
 ) -> None:
     """Fill the listing at the queries' `positions`, from the k nearest rows of each."""
 
@@ -83,7 +84,7 @@ def list_rows(
         for start in range(0, len(batch), step):
             part = batch[start : start + step]
             rows = new_found(len(part), k, k)
-            reset(rows, norm, ranker, NOTHING, NOTHING)
+            reset(rows, norm, ranker, NO_FLOATS, NO_FLOATS)
             _offer_copies(found, start, norm, ranker, groups, rows)
             rows = in_order(rows)
             _write_listing(part, rows.keys, rows.points, tuple(listing))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas.core.checks import one_of
 from densitas.core.geometry import log_ball_volume
@@ -46,7 +47,6 @@ _EPSILON = float(np.finfo(float).eps)
 _ROWS_AT_ONCE = 2**13
 # Located rows are scaled up to at least this, far above where squares underflow.
 _SMALLEST_SIZE = 1e-50
-NOTHING = np.empty(0)
 _NO_TRANSFORM = np.empty((0, 0))
 
 
@@ -60,7 +60,7 @@ class Metric(NamedTuple):
     unit: float = 1.0
     factor: float = 1.0  # a distance is this times the key, or times its root
     transform: Floats = _NO_TRANSFORM
-    centre: Floats = NOTHING
+    centre: Floats = NO_FLOATS
     farthest: float = 0.0  # no fitted row has a larger magnitude
 
     @property
@@ -95,7 +95,7 @@ class Metric(NamedTuple):
     def slacks(self, queries: Floats) -> Floats:
         """For each query, more than rounding in `locate` can add to its distance from a row."""
         if not self.transform.size:
-            return NOTHING
+            return NO_FLOATS
         # Scaling rounds a row's columns relative to the query's plus their difference, which
         # `stretch` pays for, so that a far outlier loosens no bound. Mixing may cancel.
         rows = self.farthest if self.form == MIXED else _SMALLEST_SIZE

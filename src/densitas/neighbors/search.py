@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS, NO_INTEGERS
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.progress import map_queries
 from densitas.neighbors.collecting import Found, in_order, new_found, reset
 from densitas.neighbors.distinct import sample_positions
-from densitas.neighbors.metrics import NOTHING, Metric, Table
+from densitas.neighbors.metrics import Metric, Table
 from densitas.neighbors.planner import Planner
 from densitas.neighbors.prototypes import Probing, PrototypeSearcher
 from densitas.neighbors.searcher import Points, Searcher
@@ -18,7 +19,6 @@ from densitas.neighbors.searcher import Points, Searcher
 # Called from any thread with the positions of some queries, and what was found for them.
 Consumer: TypeAlias = Callable[[Integers, Found], object]
 
-NO_COPIES = np.empty(0, np.int64)
 SLOTS_PER_BATCH = 2**18
 
 
@@ -40,7 +40,7 @@ class Search:
         self,
         table: Table,
         metric: Metric,
-        copies: Integers = NO_COPIES,
+        copies: Integers = NO_INTEGERS,
         settings: Settings = Settings(),  # noqa: B008 (it is immutable)
     ) -> None:
         self.table, self.metric, self.settings = table, metric, settings
@@ -57,7 +57,7 @@ class Search:
         queries: Table,
         k: int,
         consume: Consumer,
-        reaches: Floats = NOTHING,
+        reaches: Floats = NO_FLOATS,
         spare: int = 0,
         are_rows: bool = False,
     ) -> None:
@@ -79,7 +79,7 @@ class Search:
         queries: Table,
         k: int,
         consume: Callable[[Integers, Found, Booleans], object],
-        reaches: Floats = NOTHING,
+        reaches: Floats = NO_FLOATS,
     ) -> None:
         """Ask again, for more points, wherever `consume` marks the whole shells as too few."""
         waiting = np.arange(len(queries))
@@ -104,7 +104,7 @@ class Search:
         located: Table,
         k: int,
         consume: Consumer,
-        reaches: Floats = NOTHING,
+        reaches: Floats = NO_FLOATS,
         spare: int = 0,
     ) -> None:
         is_single = len(queries) == 1

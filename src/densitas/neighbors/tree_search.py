@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, thread_count
 from densitas.neighbors.collecting import Found, new_found, reset
-from densitas.neighbors.metrics import NOTHING, Table
+from densitas.neighbors.metrics import Table
 from densitas.neighbors.ranking import Ranker
 from densitas.neighbors.searcher import Points, Searcher
 from densitas.neighbors.tree import JUMP, START, STOP, build_tree
@@ -45,7 +46,7 @@ class TreeSearcher(Searcher):
         """How many points a search looks at, on average, to count those within the limits."""
         norm, found = self.points.norm, new_found(len(located), 0, 0)
         plain = self.points.ranker._replace(form=norm)
-        reset(found, norm, plain, limits, NOTHING)
+        reset(found, norm, plain, limits, NO_FLOATS)
         return self._walk(plain, located, located, found) / len(located)
 
     def batch_size(self, queries: int, k: int) -> int:

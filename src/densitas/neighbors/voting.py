@@ -6,13 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from densitas._compute.absent import NO_INTEGERS
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas.core.checks import check_size
 from densitas.neighbors.ballots import Ballots, keep_ballots
 from densitas.neighbors.collecting import Found
 from densitas.neighbors.distinct import sample_positions
 from densitas.neighbors.metrics import Table
-from densitas.neighbors.search import NO_COPIES, Search
+from densitas.neighbors.search import Search
 from densitas.neighbors.tally import Poll, tally
 
 # "uniform", "distance", or a function from a (queries, K) array of distances to their weights.
@@ -36,12 +37,12 @@ class Electorate(NamedTuple):
         return int(self.ballots.masses.sum() * (1 + 1e-12))
 
     def winners(
-        self, queries: Table, fewest: int, most: int, own: Integers = NO_COPIES
+        self, queries: Table, fewest: int, most: int, own: Integers = NO_INTEGERS
     ) -> Integers:
         """Each query's class for every K from `fewest` to `most`."""
         return self._poll(queries, fewest, most, own, _UNWANTED).winners
 
-    def probabilities(self, queries: Table, k: int, own: Integers = NO_COPIES) -> Floats:
+    def probabilities(self, queries: Table, k: int, own: Integers = NO_INTEGERS) -> Floats:
         check_size(len(queries) * len(self.ballots.ranks), "The result", "Predict in parts.")
         shares = np.zeros((len(queries), len(self.ballots.ranks)))
         return self._poll(queries, k, k, own, shares).probabilities

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
@@ -23,7 +24,6 @@ _BLOCK = 256
 # Each task fills a megabyte of its own, which costs as much as binning a million rows.
 _MOST_TASKS, _FEWEST_ROWS_PER_TASK = 4, 2**19
 _FARTHEST = 2.0**60
-_NO_MASSES = np.empty(0)
 
 
 def fold(values: Floats, masses: Floats | None, origin: float, step: float, cells: int) -> Floats:
@@ -34,7 +34,7 @@ def fold(values: Floats, masses: Floats | None, origin: float, step: float, cell
 
     def fold_range(start: int, stop: int) -> Floats:
         sums = np.zeros((cells, 2))
-        own = _NO_MASSES if masses is None else masses[start:stop]
+        own = NO_FLOATS if masses is None else masses[start:stop]
         places, offsets = np.empty(_BLOCK, np.int64), np.zeros(_BLOCK)
         _accumulate(values[start:stop], own, origin, 1 / step, sums, places, offsets)
         return sums

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from densitas._compute.absent import NO_INTEGERS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import add_exp2, exp2
 from densitas._compute.jit import compiled, inlined
@@ -24,7 +25,7 @@ from densitas._compute.vectors import (
     store,
     sum_lanes,
 )
-from densitas.kernels.sums.summands import NO_ROWS, Summands
+from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.terms import NO_TERM, Ruler, cost, decays, height, log_of_sum, separate
 
 _WIDTH = 4 * LANES
@@ -35,7 +36,7 @@ _FEWEST_QUERIES_PER_TASK = 16
 
 def direct_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
     add_up = _specialise(summands.form, summands.weighted_axes, summands.allows_rough(rtol))
-    own = NO_ROWS if own is None else own
+    own = NO_INTEGERS if own is None else own
     rows, count = summands.rows, queries.shape[1]
     pairs_per_task = _WORK_PER_TASK // (summands.dimension + 8)
 

@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS, NO_INTEGERS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, parallel_map
 from densitas.kernels.sums.convolve import convolve_axis
 from densitas.kernels.sums.mesh import Mesh, Points, mover, sort_into_slabs
 from densitas.kernels.sums.stencil import ORDER, Stencil, block_bits, make_stencil
-from densitas.kernels.sums.summands import NO_ROWS, NO_VALUES, Summands
+from densitas.kernels.sums.summands import Summands
 
 # Past this many nodes, sorting the rows costs less than the cache misses that it saves. Queries
 # only read, and gain from it on a lattice four times as large.
@@ -172,11 +173,11 @@ def _refine(coarse: _Field, mesh: Mesh, window: Window) -> _Field:
 def _spread(mesh: Mesh, rows: Points, summands: Summands) -> tuple[Floats, Floats]:
     """Threads never share a node: small lattices are copied, and large ones cut into slabs."""
     spread, count, nodes = mover(summands.dimension).spread, summands.rows, mesh.nodes.prod()
-    masses = NO_VALUES if summands.masses is None else summands.masses
+    masses = NO_FLOATS if summands.masses is None else summands.masses
 
     def on_a_copy(start: int, stop: int) -> tuple[Floats, Floats]:
         arrays = np.zeros(mesh.nodes), np.zeros(mesh.blocks)
-        spread(mesh, rows, masses, NO_ROWS, (start, stop), *arrays)
+        spread(mesh, rows, masses, NO_INTEGERS, (start, stop), *arrays)
         return arrays
 
     if nodes <= _NODES_IN_CACHE or summands.dimension == 1:
@@ -215,7 +216,7 @@ def _gather(mesh: Mesh, queries: Points, lattice: Floats, block_errors: Floats) 
     count = queries.coordinates.shape[1]
     out = np.zeros((2, count))
     out[1] = math.inf
-    gather, order = mover(lattice.ndim).gather, NO_ROWS
+    gather, order = mover(lattice.ndim).gather, NO_INTEGERS
     if lattice.size > 4 * _NODES_IN_CACHE and lattice.ndim > 1:
         order, starts = sort_into_slabs(mesh, queries)
         count = int(starts[-1])

@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats
 from densitas._compute.elementary import LOG2_E, exp2, log
 from densitas._compute.jit import compiled, inlined
@@ -25,7 +26,7 @@ from densitas._compute.vectors import (
     store,
 )
 from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL
-from densitas.kernels.sums.summands import NO_VALUES, Summands
+from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.terms import Ruler, height
 from densitas.neighbors.tree import JUMP, START, STOP, Tree
 
@@ -46,7 +47,7 @@ def has_summaries(summands: Summands, rtol: float) -> bool:
 def summarise(summands: Summands, masses: Floats) -> Floats:
     """What `one_sided_penalty` or `add_smooth` reads. `masses` are in the tree's order."""
     if not has_summaries(summands, math.inf):
-        return NO_VALUES
+        return NO_FLOATS
     if summands.form == EXPONENTIAL:
         return _penalties_from_ends(summands.tree, masses, LOG2_E / summands.widths[0])
     return _point_masses(summands.tree, masses)

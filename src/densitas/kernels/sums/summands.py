@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR
 from densitas._compute.pool import map_ranges
@@ -12,8 +13,6 @@ from densitas.kernels.sums.terms import decays, make_ruler
 from densitas.neighbors.tree import Tree, build_tree
 
 LEAF_SIZE = 64
-NO_VALUES = np.empty(0)
-NO_ROWS = np.empty(0, np.int64)
 _POINTS_PER_TASK = 2**18
 _MOST_LEVELS = 48
 _MOST_OCTAVES = 12
@@ -55,12 +54,12 @@ class Summands:
     @cached_property
     def loads(self) -> Floats:
         """The masses as sums use them. Empty stands for a mass of 1 in every row."""
-        return NO_VALUES if self.masses is None else self.as_loads(self.masses)
+        return NO_FLOATS if self.masses is None else self.as_loads(self.masses)
 
     @cached_property
     def sharpness(self) -> Floats:
         """What each row's separations are multiplied by. Empty stands for 1."""
-        return NO_VALUES if self.factors is None else self.factors**-2.0
+        return NO_FLOATS if self.factors is None else self.factors**-2.0
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:

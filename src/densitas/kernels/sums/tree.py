@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS, NO_INTEGERS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR, add_exp2, exp2
 from densitas._compute.jit import compiled, inlined
@@ -42,7 +43,7 @@ from densitas.kernels.sums.line import (
     straddled,
     summarise,
 )
-from densitas.kernels.sums.summands import LEAF_SIZE, NO_ROWS, NO_VALUES, Summands
+from densitas.kernels.sums.summands import LEAF_SIZE, Summands
 from densitas.kernels.sums.terms import (
     NO_TERM,
     Ruler,
@@ -91,16 +92,16 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
     (tree, order), rough = _build_trees(summands, queries), summands.allows_rough(rtol)
     if summands not in _arranged:
         masses = np.ones(summands.rows) if summands.masses is None else summands.masses[tree.order]
-        sharpness = NO_VALUES if summands.factors is None else summands.sharpness[tree.order]
+        sharpness = NO_FLOATS if summands.factors is None else summands.sharpness[tree.order]
         node_masses, node_sharpness = _summarise_nodes(tree.nodes, masses, sharpness)
         loads = summands.as_loads(masses), summands.as_loads(node_masses)
         _arranged[summands] = *loads, sharpness, node_sharpness, summarise(summands, masses)
     # Skipping a share b of the sum lowers its logarithm by less than b.
     budget = max(rtol - 1.01 * ROUGH_ERROR * rough, _ROUNDING)
     *arrays, summaries = _arranged[summands]
-    summaries = summaries if has_summaries(summands, rtol) else NO_VALUES
+    summaries = summaries if has_summaries(summands, rtol) else NO_FLOATS
     walk = _Walk._make([tree, *arrays, summaries, summands.ruler, budget])
-    positions = NO_ROWS
+    positions = NO_INTEGERS
     if own is not None:
         position_of = np.full(summands.rows + 1, -1)
         position_of[tree.order] = np.arange(summands.rows)
