@@ -111,6 +111,32 @@ def test_large_fractional_weights_keep_the_rate():
     assert 0.02 < np.mean(detector.predict(rng.normal(size=(4000, 5))) < 0) < 0.08
 
 
+@pytest.mark.parametrize(("least", "most", "digits"), [(1000, 3000, 9), (1, 10, 9), (1, 10, 0)])
+def test_whole_number_survey_weights_keep_the_rate(least, most, digits):
+    rng = np.random.default_rng(1)
+    X, fresh = np.split((3 * rng.normal(size=(2500, 30))).round(digits), [500])
+    weights = rng.integers(least, most + 1, 500)
+    detector = ds.DensityOutlierDetector(None, 0.05).fit(X, sample_weight=weights)
+    assert 0.02 < np.mean(detector.predict(fresh) < 0) < 0.09
+
+
+def test_rows_that_meet_by_chance_all_count():
+    prices = np.random.default_rng(1).integers(0, 300, (20_000, 1)) * 0.01
+    assert ds.DensityOutlierDetector().fit(prices).least_pvalue_ == pytest.approx(1 / 20_001)
+
+
+@pytest.mark.parametrize("counts", [(160, 140), (150, 150)])
+def test_counts_of_a_few_labels_are_no_sign_of_a_copied_table(counts):
+    detector = ds.DensityOutlierDetector().fit({"plan": np.repeat(["free", "paid"], counts)})
+    assert detector.least_pvalue_ == pytest.approx(1 / 301)
+    assert detector.predict({"plan": ["free", "paid", "gold"]}).tolist() == [1, 1, -1]
+
+
+def test_it_says_when_zero_densities_leave_nothing_to_flag():
+    with pytest.warns(UserWarning, match="zero density.*no row will be flagged.*above 0.0"):
+        ds.DensityOutlierDetector(ds.HistogramDensity(10)).fit(CLOUD[:, :2])
+
+
 def test_a_large_table_is_thinned_and_keeps_its_rate(monkeypatch):
     monkeypatch.setattr("densitas.decisions.outlier_default._ROWS_KEPT", 100)
     X = np.random.default_rng(1).normal(size=(8000, 4))

@@ -23,6 +23,9 @@ from densitas.families.labels import Labels
 
 _FOLDS = 10
 _MANY_VALUES = 100
+_FEW_SINGLES, _HARDLY_ANY_SINGLES = 0.4, 0.01
+# As ratios of gaps between values: one that leaves room for others, and one left by arithmetic.
+_SPARSE, _NOISE = 10, 1e-9
 
 
 class Detector(NamedTuple):
@@ -39,16 +42,18 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
     if table.repeats.sum() < 2:
         raise ValueError("X has 1 sample, and leaving a row out needs at least two.")
     if table.weights is not None and _is_scattered(table):
-        # Such weights are no repeats, and leaving only a part of a row out would flatter it.
-        table = table._replace(weights=table.masses / table.masses.max(), counts=None)
+        table = _as_weights(table)
     table = distinct(table)
+    if _repeats_by_design(table):
+        table = _as_weights(table)
     if method is None:
         table, recipe = default_recipe(table, rate)
     else:
         recipe = recipe_for(method, table)
     density = recipe.fit(table)
-    # If the whole table was copied, a row's copies all go with it.
-    unit = duplication(table.repeats)
+    # If the whole table was copied, a row's copies all go with it. But the counts of a few
+    # labels, such as 160 and 140, share a divisor by chance or by design.
+    unit = duplication(table.repeats) if table.rows > _MANY_VALUES or _is_scattered(table) else 1
     factors, densities = [Factor(range(table.dimension), recipe)], [density]
     if isinstance(recipe, Product) and isinstance(density, ProductDensity):
         factors, densities = recipe.factors, [part.density for part in density.parts]
@@ -63,6 +68,34 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
     below = np.append(0.0, np.cumsum(table.masses[order]))
     below *= table.size / unit / below[-1]
     return Detector(density, table.values, table.levels, once, fills, twice[order], below)
+
+
+def _as_weights(table: Table) -> Table:
+    """For masses that are no repeats: leaving only a part of such a row out would flatter it."""
+    return table._replace(weights=table.masses / table.masses.max(), counts=np.ones(table.rows))
+
+
+def _repeats_by_design(table: Table) -> bool:
+    """Whether most of these distinct rows repeat, though chance would leave most of them single.
+
+    Survey weights and joins do that, and then fresh rows are new ones, not further copies.
+    """
+    singles = np.mean(table.repeats == duplication(table.repeats))
+    if singles > _FEW_SINGLES or _as_weights(table).size <= _MANY_VALUES:
+        return False
+    values = [np.unique(column[~np.isnan(column)]) for column in table.values.T]
+    # Coarse columns that depend on each other leave few rows single by chance, but always some.
+    room = _MANY_VALUES * table.rows if singles < _HARDLY_ANY_SINGLES else table.rows**3
+    return math.prod(map(len, values)) > room or any(map(_is_sparse, values))
+
+
+def _is_sparse(values: Floats) -> bool:
+    """Whether these rising values are many, and yet few of those that their precision allows."""
+    if len(values) <= _MANY_VALUES:
+        return False
+    gaps = np.diff(values)
+    gaps = gaps[gaps > _NOISE * gaps.max()]
+    return bool(np.median(gaps) > _SPARSE * gaps.min())
 
 
 def _is_scattered(table: Table) -> bool:

@@ -79,6 +79,13 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
                 f"rate above {self.least_pvalue_:.3g}.",
                 stacklevel=2,
             )
+        elif self.offset_ == -np.inf:
+            warnings.warn(
+                f"Too many rows have zero density when left out for false_alarm_rate={rate:g}, so "
+                "no row will be flagged. Use the default density, or a rate above "
+                f"{pvalues(detector, np.array([-np.inf]))[0]:.3g}.",
+                stacklevel=2,
+            )
         return self
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
