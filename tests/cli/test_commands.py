@@ -92,6 +92,19 @@ def test_text_stays_text_in_a_spreadsheet(score, densitas):
     assert densitas("sample", "m.npz", "-n", 1)[1] == "column 1\n'=1+1\n"
 
 
+def test_names_and_labels_guarded_for_a_spreadsheet_are_read_back(densitas):
+    ds.IndependentDensity().fit({"+/-": ["+ve", "-ve", "'tis"]}).save("m.npz")
+    assert densitas("sample", "m.npz", "-n", 30, "--seed", 1, "-o", "s.csv")[0] == 0
+    assert set(Path("s.csv").read_text().split()) == {"'+/-", "'+ve", "'-ve", "'tis"}
+    assert_allclose(parse(densitas("score", "m.npz", "s.csv")[1]).logpdf, np.log(1 / 3.5))
+
+
+def test_zero_serves_as_the_label_for_abstaining(score):
+    model = ds.BayesClassifier(min_confidence=0.9, abstain_label=0)
+    model.fit({"x": [0.0, 1, 2, 8, 9, 10]}, [1, 1, 1, 2, 2, 2])
+    assert parse(score(model, "x\n0.1\n5\n")).prediction.tolist() == [1, 0]
+
+
 def test_parquet_keeps_its_types_and_tsv_has_tabs(densitas):
     frame = pl.DataFrame({"x": [1, None, 3], "day": pl.Series([0, 1, 2]).cast(pl.Date)})
     frame.write_parquet("t.parquet")

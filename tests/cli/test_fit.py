@@ -198,3 +198,14 @@ def test_a_failed_run_leaves_the_output_as_it_was(error, code, densitas, tmp_pat
     arguments = "fit", FAITHFUL, "-c", "waiting", "--plot", output, "-o", "new.npz"
     assert densitas(*arguments)[:2] == (code, "")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "cause"), [("500:800", "Every row lies outside"), ("5:1", "LOW below HIGH")]
+)
+def test_bounds_that_hold_no_row_save_no_model(bounds, cause, densitas, tmp_path):
+    options = "-m", "histogram", "--bins", 3, "--bounds", bounds, "-o", "m.npz"
+    code, _, messages = densitas("fit", FAITHFUL, *options)
+    assert code
+    assert cause in messages
+    assert not (tmp_path / "m.npz").exists()

@@ -66,6 +66,11 @@ class Histograms(Method):
         self._prior = prior
 
     def fit(self, reader: Reader, progress: Progress) -> Any:
+        if not (density := self._count(reader, progress)).sample_size:
+            raise ValueError("Every row lies outside the edges. Widen --bounds or --bins.")
+        return density
+
+    def _count(self, reader: Reader, progress: Progress) -> Any:
         """A table too long to hold is read twice: for the edges, and then for the counts."""
         rng, share, held, extremes = np.random.default_rng(0), 1.0, list[Table](), []
         for table in _batches(reader, progress):

@@ -48,7 +48,8 @@ def class_answers(classifier: Any, rows: Any) -> dict[str, Any]:
         return {"prediction": decided, "probability": chances.max(axis=1)}
     # Under a loss the decision may not be the likeliest class. The last place is for abstaining.
     places = classifier._decisions(chances)
-    labels = np.array([*classifier.classes_.tolist(), classifier.abstain_label or ""], object)
+    abstention = "" if classifier.abstain_label is None else classifier.abstain_label
+    labels = np.array([*classifier.classes_.tolist(), abstention], object)
     chosen = np.take_along_axis(chances, places[:, None], axis=1)[:, 0]
     return {"prediction": labels[places], "probability": np.where(places < 0, np.nan, chosen)}
 

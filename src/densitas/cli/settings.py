@@ -31,6 +31,8 @@ def read_bandwidth(text: str) -> Any:
 def read_bounds(texts: Sequence[str]) -> ByColumn:
     def pair(text: str) -> tuple[float | None, float | None]:
         low, high = (float(end) if end.strip() else None for end in text.split(":"))
+        if low is not None and high is not None and not low < high:
+            raise BadParameter(f"{text!r} must have LOW below HIGH", param_hint="--bounds")
         return low, high
 
     return _by_column(texts, pair, "--bounds", "LOW:HIGH, as in 0:1, or age=0: for one open side")

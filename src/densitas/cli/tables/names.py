@@ -1,8 +1,11 @@
 """Column names: as the file has them, and as users type them."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+
+from densitas.cli.tables.numbers import GUARDED
 
 _MOST_LISTED = 12
 
@@ -10,6 +13,7 @@ _MOST_LISTED = 12
 def distinct_names(header: Sequence[str]) -> list[str]:
     """A different, non-empty name for every column."""
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in header]
+    names = [re.sub(GUARDED, r"\1", name) for name in names]
     uses = Counter(names)
     return [
         f"column {number}" if not name else name if uses[name] == 1 else f"{name} (column {number})"

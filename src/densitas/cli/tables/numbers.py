@@ -6,6 +6,9 @@ from densitas.cli.tables.engine import quoted
 
 # Letter case matters: "Na" is sodium.
 MISSING = "|NA|na|N/A|n/a|#N/A|<NA>|NaN|nan|NAN|NULL|null|None|?|-".split("|")  # noqa: SIM905
+# A spreadsheet computes text that starts so. It is written behind a quote, and read without it.
+FORMULA_START = "[-=+@＝＋－＠]"
+GUARDED = f"^'({FORMULA_START})"
 _SPACES = " \t\u00a0\u202f"
 
 
@@ -82,9 +85,10 @@ def plain_number_sql(cell: str, decimal: str | None) -> str:
 def label_sql(cell: str) -> str:
     """SQL for a label, which is empty if it is missing. "None" and "-" name real classes."""
     label = f"nfc_normalize(trim(replace({cell}, '\u00a0', ' '), {quoted(_SPACES)}))"
+    label = rf"regexp_replace({label}, {quoted(GUARDED)}, '\1')"
     missing = ", ".join(quoted(text) for text in MISSING if text not in ("None", "-"))
     # Most labels are ASCII with nothing to trim, and need none of the slow functions.
-    is_tidy = f"strlen({cell}) = length({cell}) AND {cell} >= '!' AND right({cell}, 1) >= '!'"
+    is_tidy = f"strlen({cell}) = length({cell}) AND {cell} >= '(' AND right({cell}, 1) >= '!'"
     return f"""CASE WHEN {is_tidy} AND {cell} NOT IN ({missing}) THEN {cell}
         WHEN {label} NOT IN ({missing}) THEN {label} ELSE '' END"""
 

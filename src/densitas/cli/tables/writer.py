@@ -15,13 +15,14 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans
 from densitas.cli.tables.engine import connect, identifier, quoted
+from densitas.cli.tables.numbers import FORMULA_START
 from densitas.cli.tables.reader import Reader
 from densitas.cli.tables.table import Table
 from densitas.cli.terminal import printable
 from densitas.storage.atomic import replacing
 
 # A spreadsheet computes a cell that starts so, unless it is just a number or a lone sign.
-_FORMULA = "^[ \t\r\n]*[-=+@＝＋－＠]"
+_FORMULA = f"^[ \t\r\n]*{FORMULA_START}"
 _HARMLESS = "[-+]?([0-9]+([.,][0-9]+)*[.,]?|[.,][0-9]+)([eE][-+]?[0-9]+)?%?|[-+]"
 
 
