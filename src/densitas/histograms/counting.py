@@ -27,11 +27,13 @@ from densitas.histograms.cells import (
     VALUES_PER_CALL,
     Mesh,
     as_block,
+    find_cells,
     locate,
 )
 
 # Successive rows add to different copies of a small table, so that ties do not wait in line.
 _COPIES, _MOST_CELLS_COPIED = 8, 2**9
+_MOST_CELLS_IF_CROWDED = 2**14
 _NO_MASSES = as_block(np.empty(0))
 
 
@@ -45,7 +47,7 @@ class Count(NamedTuple):
 
 def count_rows(values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh) -> Count:
     """Bin N × D values. The tasks depend on the sizes alone, and so does the rounding."""
-    copies = _COPIES if mesh.cells <= _MOST_CELLS_COPIED else 1
+    copies = _COPIES if mesh.cells <= _MOST_CELLS_COPIED or _is_crowded(values, mesh) else 1
     # Eight or more tasks where there is work for them, so that threads finish together.
     per_call = min(max(values.size // 8, VALUES_PER_CALL // 4), 2 * VALUES_PER_CALL)
     rows_per_call = BLOCK_ROWS * max(per_call // (values.shape[1] * BLOCK_ROWS), 1)
@@ -67,6 +69,14 @@ def count_rows(values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh) ->
         sums = sums.sum(axis=1) if copies > 1 else sums[:, 0]
     squares = sum(part[1] for part in parts)
     return Count(sums[:-_COPIES], squares, not math.isnan(squares))
+
+
+def _is_crowded(values: NDArray[Any], mesh: Mesh) -> bool:
+    """Whether many rows share few cells, as heavy tails make them. Copies then stay in cache."""
+    if mesh.cells > _MOST_CELLS_IF_CROWDED or len(values) < 64 * mesh.cells:
+        return False
+    probed = np.nan_to_num(values[:: len(values) // 128].astype(np.float64))
+    return len(np.unique(find_cells(probed, mesh))) <= 16
 
 
 @compiled
