@@ -17,7 +17,7 @@ _NEGLIGIBLE_END = 1e-11
 _MOST_PANELS = 200_000
 # Lobatto's rule includes the panel's ends, so no jump hides between an end and a node.
 _DEGREE = legendre.Legendre.basis(7)
-_NODES = np.r_[-1.0, _DEGREE.deriv().roots(), 1.0]
+_NODES = np.r_[-1.0, _DEGREE.deriv().roots().real, 1.0]
 _WEIGHTS = 2 / (8 * 7 * _DEGREE(_NODES) ** 2)
 
 
