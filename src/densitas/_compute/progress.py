@@ -41,9 +41,13 @@ def reporting(progress: Progress, expected: int = 0) -> AbstractContextManager[N
     """
     if progress is None:
         return _UNWATCHED
-    if not callable(progress):
-        raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
+    check_progress(progress)
     return _watching(_Meter(progress, expected))
+
+
+def check_progress(progress: object) -> None:
+    if not (progress is None or callable(progress)):
+        raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
 
 
 @contextmanager

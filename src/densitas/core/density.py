@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats, Seed
+from densitas._compute.elementwise import plain
 from densitas._compute.progress import Progress, reporting
 from densitas.core import answers
 from densitas.core.checks import check_matrix, check_size, real_number, whole_number
@@ -236,9 +237,7 @@ class Density(Savable, ABC):
         return answers.arguments.read_line(data, name, self.columns if name == "x" else None)
 
     def _map_points(self, function: Callable[[Floats], Any], points: Any) -> Any:
-        return function(np.require(points.ravel(), np.float64, ["C", "W"])).reshape(points.shape)[
-            ()
-        ]
+        return function(plain(points.ravel())).reshape(points.shape)[()]
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         """P(X ≤ x), or P(X > x) if `upper`, at a flat array that may hold infinities."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.elementwise import plain
 from densitas.core.partitioned import refuse_partitioned
 
 Columns: TypeAlias = tuple[str, ...] | None
@@ -34,8 +35,8 @@ def read_numbers(data: Data, name: str, wanted: Columns = None) -> Rows:
             return data
         _require_columns(data.columns, wanted, name)
         return Rows(data.values[:, [data.columns.index(label) for label in wanted]], wanted)
-    if (plain := _read_plain_table(data, wanted)) is not None:
-        return plain
+    if (rows := _read_plain_table(data, wanted)) is not None:
+        return rows
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass dense data: {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray):
@@ -85,8 +86,7 @@ def read_queries(
             f"{name} must have one point in each row, with {dimension} "
             f"column{'s' * (dimension > 1)} as fitted, but it has shape {values.shape}.{hint}"
         )
-    # Numba would compile everything again for a read-only array.
-    table = np.array(table, np.float64, order="C", copy=None if table.flags.writeable else True)
+    table = plain(table)
     require_finite(table, name, columns)
     return table, values.ndim == 0
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.progress import Progress
+from densitas._compute.progress import Progress, check_progress
 from densitas.core.checks import whole_number
 from densitas.core.density import Density
 from densitas.core.rows import describe_column, read_rows, require_finite
@@ -97,8 +97,7 @@ def compare(
     ('Exponential', 'Normal')
     """
     folds = whole_number(folds, "folds", least=2)
-    if not (progress is None or callable(progress)):
-        raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
+    check_progress(progress)
     whole = _read(X, weights, counts)
     table = distinct(whole)
     precision = Precision(table)

@@ -8,6 +8,7 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans, Data, Floats
 from densitas._compute.progress import Progress, reporting
+from densitas.core.answers.arguments import given_positions
 from densitas.core.columns import column_positions
 from densitas.core.density import Density
 from densitas.core.partitioned import is_partitioned
@@ -108,9 +109,7 @@ class ProductDensity(Density):
         """The density of the other columns, given a dict of numbers or labels by column."""
         if not isinstance(given, Mapping):
             return super().condition(given)
-        fixed = column_positions(list(given), self.dimension, self.columns, "given")
-        if len(fixed) == self.dimension:
-            raise ValueError("given fixes every column, so no density is left. Leave one out.")
+        fixed = given_positions(self, given)
         values = dict(zip(fixed, given.values(), strict=True))
 
         def narrow(part: Part) -> Density:

@@ -135,11 +135,17 @@ def condition(density: Density, given: Data) -> Density:
     require_mass(density, "be conditioned")
     if not isinstance(given, Mapping):
         raise TypeError(f"given must be a dict of values by column, not a {type(given).__name__}.")
+    positions = given_positions(density, given)
+    values = [real_number(value, f"given[{key!r}]") for key, value in given.items()]
+    return density._condition(positions, np.array(values))
+
+
+def given_positions(density: Density, given: Data) -> list[int]:
+    """The columns that a dict of values fixes. At least one must stay free."""
     positions = column_positions(list(given), density.dimension, density.columns, "given")
     if len(positions) == density.dimension:
         raise ValueError("given fixes every column, so no density is left. Leave one out.")
-    values = [real_number(value, f"given[{key!r}]") for key, value in given.items()]
-    return density._condition(positions, np.array(values))
+    return positions
 
 
 def impossible_condition(values: Floats) -> ValueError:
