@@ -36,9 +36,12 @@ def log_sum(
     if own is None and _merging_may_pay(summands, queries.shape[1]):
         from densitas.kernels.sums.ties import merge_points, merge_rows
 
+        if isinstance(floors, np.ndarray):
+            # Equal queries may have different floors.
+            return _plan(merge_rows(summands), queries, rtol, None, floors)
         jobs: list[Any] = [partial(merge_rows, summands), partial(merge_points, queries)]
         summands, tied = parallel_map(operator.call, jobs)
-        if tied and not isinstance(floors, np.ndarray):
+        if tied:
             return _plan(summands, tied[0], rtol, None, floors).take(tied[1])
     return _plan(summands, queries, rtol, own, floors)
 
