@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from densitas.core import rows
 from densitas.core.masses import read_masses
+from densitas.core.sample import read_sample
 
 CELLS = {"a": [1.5, None, 3.0], "b": [1, 2, 2**40]}
 
@@ -23,6 +24,7 @@ CELLS = {"a": [1.5, None, 3.0], "b": [1, 2, 2**40]}
         pd.Series([1.0, 2.0], index=["b", "a"]),
         pd.Series([1, 2], name=0),
         pl.DataFrame(CELLS),
+        pl.DataFrame({label: cells * 1000 for label, cells in CELLS.items()}),
         pl.Series([1, None]),
         pl.Series("b", [1.0]),
     ],
@@ -56,3 +58,29 @@ def test_a_bad_weight_is_found_in_any_block(bad, problem):
     weights[290_000] = bad
     with pytest.raises(ValueError, match=f"{problem}.*row 290000"):
         read_masses(len(weights), weights)
+
+
+LAYOUTS = {
+    "rows": np.ascontiguousarray,
+    "columns": np.asfortranarray,
+    "float32 columns": lambda values: np.asfortranarray(values, np.float32),
+    "strided": lambda values: np.repeat(values, 2, axis=0)[::2],
+    "read-only": lambda values: np.broadcast_to(values, values.shape),
+}
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (37, 1), (37, 3), (600_001, 1), (200_001, 3)])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_is_copied_measured_and_checked(layout, shape):
+    values = np.random.default_rng(0).integers(-(10**6), 10**6, shape) / 4
+    sample = read_sample(LAYOUTS[layout](values))
+    assert_array_equal(sample.coordinates, values.T)
+    assert_array_equal([sample.low, sample.high], [values.min(axis=0), values.max(axis=0)])
+    queries, _ = rows.read_queries(LAYOUTS[layout](values), shape[1], None)
+    assert_array_equal(queries, values, strict=True)
+    assert queries.flags.carray
+
+    values[-1, -1] = np.inf
+    for read in read_sample, lambda table: rows.read_queries(table, shape[1], None):
+        with pytest.raises(ValueError, match=f"infinite value in row {shape[0] - 1}"):
+            read(LAYOUTS[layout](values))

@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.elementwise import plain
+from densitas._compute.pool import map_ranges
 from densitas.core.partitioned import refuse_partitioned
 
 Columns: TypeAlias = tuple[str, ...] | None
+
+_VALUES_PER_TASK = 2**17
+_FEW_ROWS = 2**11
 
 
 class Rows(NamedTuple):
@@ -86,9 +90,7 @@ def read_queries(
             f"{name} must have one point in each row, with {dimension} "
             f"column{'s' * (dimension > 1)} as fitted, but it has shape {values.shape}.{hint}"
         )
-    table = plain(table)
-    require_finite(table, name, columns)
-    return table, values.ndim == 0
+    return _finite_and_plain(table, name, columns), values.ndim == 0
 
 
 def require_finite(values: NDArray[Any], name: str, columns: Columns = None) -> None:
@@ -115,6 +117,23 @@ def describe_column(position: int, columns: Columns) -> str:
     return f"column {columns[position]!r}" if columns else f"column {position}"
 
 
+def _finite_and_plain(table: NDArray[Any], name: str, columns: Columns) -> Floats:
+    """A large table is converted and checked on every core, in blocks that stay in cache."""
+    if table.size <= 4 * _VALUES_PER_TASK:
+        require_finite(result := plain(table), name, columns)
+        return result
+    result = table if table.dtype == np.float64 and table.flags.carray else np.empty(table.shape)
+
+    def is_finite(start: int, stop: int) -> bool:
+        if result is not table:
+            result[start:stop] = table[start:stop]
+        return bool(np.isfinite(result[start:stop]).all())
+
+    if not all(map_ranges(is_finite, len(table), _VALUES_PER_TASK // table.shape[1] + 1)):
+        require_finite(result, name, columns)
+    return result
+
+
 def _read_plain_table(data: Any, wanted: Columns) -> Rows | None:
     """A pandas or Polars table of plain numbers, if all of it is wanted as it stands.
 
@@ -132,7 +151,12 @@ def _read_plain_table(data: Any, wanted: Columns) -> Rows | None:
     if not (all(map(_is_plain_number, set(dtypes))) and 0 < len(labels) == len(set(labels))):
         return None
     columns = labels if all(isinstance(label, str) for label in labels) else None
-    return Rows(data.to_numpy(), columns) if wanted in (None, columns) else None
+    if wanted not in (None, columns):
+        return None
+    if kind is getattr(polars, "DataFrame", None) and len(data) <= _FEW_ROWS:
+        # Its own conversion wakes a thread pool, however small the frame.
+        return Rows(np.array([column.to_numpy() for column in data.get_columns()]).T, columns)
+    return Rows(data.to_numpy(), columns)
 
 
 def _is_plain_number(dtype: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled
 from densitas._compute.pool import map_ranges
 from densitas._compute.vector_type import LANES
@@ -25,6 +26,7 @@ from densitas.core.rows import Columns, read_rows, require_finite
 
 _VALUES_PER_TASK = 2**18
 _VALUES_IN_CACHE = 2**12
+_COPIED = np.empty((0, 0))
 
 
 class Sample(NamedTuple):
@@ -68,12 +70,11 @@ def by_column(values: Floats) -> tuple[Floats, Floats, Floats]:
     coordinates = np.empty((dimension, rows))
 
     def copy(start: int, stop: int) -> Floats:
-        block = values[start:stop]
-        if block.dtype != np.float64 or not block.flags.c_contiguous or not block.flags.writeable:
-            # One compiled signature serves every dtype and order.
-            block = np.array(block, dtype=np.float64, order="C")
-        limits = np.empty((2, dimension))
-        _transpose_and_measure(block, coordinates, start, limits)
+        block, limits = values[start:stop], np.empty((2, dimension))
+        if block.strides[0] == block.itemsize:
+            # As in a data frame, the columns are contiguous already.
+            coordinates[:, start:stop], block = block.T, _COPIED
+        _transpose_and_measure(plain(block), coordinates, start, stop - start, limits)
         return limits
 
     parts = map_ranges(copy, rows, max(_VALUES_PER_TASK // dimension, 64))
@@ -83,9 +84,14 @@ def by_column(values: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @compiled
-def _transpose_and_measure(block: Floats, coordinates: Floats, start: int, limits: Floats) -> None:
-    """Copy in pieces that stay in cache. 0·x is NaN unless x is finite, and spoils the range."""
-    rows, dimension = block.shape
+def _transpose_and_measure(
+    block: Floats, coordinates: Floats, start: int, rows: int, limits: Floats
+) -> None:
+    """Copy `block`, unless it is empty, in pieces that stay in cache, and find their range.
+
+    0·x is NaN unless x is finite, and spoils the range.
+    """
+    dimension = len(coordinates)
     for axis in range(dimension):
         limits[0, axis], limits[1, axis] = math.inf, -math.inf
     step = max(_VALUES_IN_CACHE // dimension, 32)
@@ -93,7 +99,7 @@ def _transpose_and_measure(block: Floats, coordinates: Floats, start: int, limit
         count = min(step, rows - first)
         for axis in range(dimension):
             target = axis * coordinates.shape[1] + start + first
-            for row in range(count):
+            for row in range(count if len(block) else 0):
                 store(coordinates, target + row, peek(block, (first + row) * dimension + axis))
             low, high, spoilt = splat(math.inf, LANES), splat(-math.inf, LANES), splat(0.0, LANES)
             whole = count - count % LANES
