@@ -56,17 +56,19 @@ def test_every_public_name_resolves():
         _ = ds.kdee
 
 
-def test_a_second_process_compiles_nothing():
+def test_a_second_process_compiles_nothing_and_sets_up_no_compiler():
     code = """
-import numpy as np, densitas as ds
+import sys, numba, numpy as np, densitas as ds
 from numba.core import event
 X = np.random.default_rng(0).standard_t(3, size=(30_000, 2))
 with event.install_recorder("numba:compile") as compiled:
     ds.kde(X).logpdf(X), ds.kde(X[:, 0]).grid(), ds.kde(X, 0.2, kernel="cosine").logpdf(X)
-print(len(compiled.buffer))
+print(len(compiled.buffer), "numba.np.linalg" in sys.modules)
+# Code that was loaded and code that is compiled afterwards share one runtime.
+print(numba.njit(lambda x: (x + 1)[1])(np.arange(3)))
 """
     run_python(code)
-    assert run_python(code).strip() == "0"
+    assert run_python(code).split() == ["0", "False", "2"]
 
 
 def test_it_runs_on_a_plain_processor_with_no_writable_cache():

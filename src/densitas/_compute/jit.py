@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,7 +34,7 @@ def compiled(function: Function) -> Function:
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     # Raised where no directory is writable; each process then compiles afresh.
     with suppress(RuntimeError):
-        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
 
 
@@ -42,6 +44,19 @@ def inlined(function: Function) -> Function:
     It counts no references, so it is free to pass arrays, and it may not allocate or return one.
     """
     return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+class _QuickCache(FunctionCache):
+    """Numba's disk cache, which here loads machine code without setting up the compiler first.
+
+    That set-up imports all that Numba can compile, and scipy.linalg, and takes longer than
+    importing Numba. Loading needs only the runtime; after a miss the compiler sets itself up.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
