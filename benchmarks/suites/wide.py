@@ -5,14 +5,16 @@ from a peer that should give the same numbers, or else from our own answer on on
 """
 
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
 import densitas as ds
 from benchmarks.harness import Contest, Row
 from benchmarks.shapes import mixture
-from benchmarks.wide_calls import CALLS, Case
+from benchmarks.wide import Case
 
+AREAS = ["sums", "bandwidth", "questions", "histograms", "neighbors", "families", "decisions"]
 SIZES = {"100": 100, "100k": 10**5, "1M": 10**6}
 
 
@@ -69,12 +71,17 @@ def contest(call, kind, size, seed):
 
 
 def rows(options):
+    for area in AREAS:
+        yield from rows_of(area, options)
+
+
+def rows_of(area, options):
     kinds = list(KINDS)
-    for number, call in enumerate(CALLS):
+    for number, call in enumerate(import_module(f"benchmarks.wide.{area}").CALLS):
         for turn, (label, size) in enumerate(SIZES.items()):
             if size <= call.most_rows:
                 kind = kinds[(number + 2 * turn + options.seed) % len(kinds)]
                 queries = f", {call.queries:,} queries" if 1 < call.queries < size else ""
-                name = f"{call.name}, D = {call.dimension}, {label} rows{queries}, {kind}"
+                name = f"{area}: {call.name}, D = {call.dimension}, {label} rows{queries}, {kind}"
                 prepare = partial(contest, call, kind, size, options.seed)
                 yield Row(name, 1 if call.peers else None, prepare, most_rounds=1)
