@@ -3,13 +3,9 @@
 A call includes its fit, and returns numbers.
 """
 
-import io
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
