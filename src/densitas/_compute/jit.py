@@ -10,8 +10,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler import Flags
 from numba.core.runtime import rtsys
-from numba.extending import register_jitable
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing.templates import infer_global, make_overload_template
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +21,8 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (densitas[\w.]*) import", re.MULTILINE)
 # No reassociation: compensated sums and range reductions depend on the written order.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_HELPER_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
+_HELPER_OPTIONS |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -43,7 +47,19 @@ def inlined(function: Function) -> Function:
 
     It counts no references, so it is free to pass arrays, and it may not allocate or return one.
     """
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    overload = make_overload_template(
+        function, lambda *_, **__: function, _HELPER_OPTIONS, strict=False, inline="never"
+    )
+    infer_global(function, numba.types.Function(type(overload.__name__, (_Once, overload), {})))
+    return function
+
+
+class _Once:
+    """Numba would compile a helper again for each set of options that its callers have."""
+
+    def _get_impl(self, *arguments: Any) -> Any:
+        with ConfigStack().enter(Flags()):
+            return super()._get_impl(*arguments)  # type: ignore[misc]
 
 
 class _QuickCache(FunctionCache):
