@@ -1,13 +1,14 @@
 """The kd-tree that neighbour search and kernel sums share: flat arrays over reordered points."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import parallel_map
+from densitas._compute.stack import on_stack
 from densitas._compute.vectors import (
     absolute,
     from_bits,
@@ -57,20 +58,16 @@ def build_tree(coordinates: Floats, leaf_size: int) -> Tree:
     points = np.empty((dimension, rows + PADDING))
     points[:, :rows], points[:, rows:] = coordinates, 0.0
     order = np.arange(rows)
-    shared = rows * dimension >= _FEWEST_VALUES_TO_SHARE
-    task_rows = min(rows * 5 // 16, _VALUES_PER_TASK // dimension) if shared else rows
+    if rows * dimension < _FEWEST_VALUES_TO_SHARE:
+        return Tree(points, order, *_subtree(points, order, 0, rows, leaf_size, True)[:2])
+    task_rows = max(min(rows * 5 // 16, _VALUES_PER_TASK // dimension), leaf_size)
 
     def grow(span: tuple[int, int]) -> tuple[Integers, Floats]:
-        """A whole subtree if it is small enough for one task, else its root alone."""
-        size = span[1] - span[0]
-        whole = size <= max(task_rows, leaf_size)
-        capacity = min(2 * size, 2 * _SMALLEST_SHARE * size // leaf_size) + 1 if whole else 1
-        nodes, boxes = np.empty((capacity + 1, 4), np.int64), np.empty((capacity, 2, dimension))
-        used = _grow(Tree(points, order, nodes, boxes), *span, leaf_size, np.empty((2, size + 1)))
+        whole = span[1] - span[0] <= task_rows
+        nodes, boxes, middle = _subtree(points, order, *span, leaf_size, whole)
         if not whole:
-            middle = int(nodes[1, STOP])
             children[span] = (span[0], middle), (middle, span[1])
-        return nodes[:used], boxes[:used]
+        return nodes, boxes
 
     children: dict[tuple[int, int], tuple[tuple[int, int], ...]] = {}
     parts: dict[tuple[int, int], tuple[Integers, Floats]] = {}
@@ -90,14 +87,25 @@ def build_tree(coordinates: Floats, leaf_size: int) -> Tree:
     return Tree(points, order, np.concatenate(nodes), np.concatenate(boxes))
 
 
+def _subtree(
+    points: Floats, order: Integers, start: int, stop: int, leaf_size: int, whole: bool
+) -> tuple[Integers, Floats, int]:
+    """The nodes and boxes of a `whole` subtree, or of its root alone, and where the root splits."""
+    size = stop - start
+    capacity = min(2 * size, 2 * _SMALLEST_SHARE * size // leaf_size) + 1 if whole else 1
+    nodes, boxes = np.empty((capacity + 1, 4), np.int64), np.empty((capacity, 2, len(points)))
+    used = _grow((points, order, nodes, boxes), start, stop, leaf_size, np.empty((2, size + 1)))
+    return nodes[:used], boxes[:used], nodes.item(1, STOP)
+
+
 @compiled
-def _grow(tree: Tree, start: int, stop: int, leaf_size: int, scratch: Floats) -> int:
+def _grow(arrays: tuple[Any, ...], start: int, stop: int, leaf_size: int, scratch: Floats) -> int:
     """Split depth-first until done or out of boxes, and return how many nodes were finished.
 
     The next node's range is written before it is finished, so a lone root shows where it split.
     """
-    nodes = tree.nodes
-    parents = np.empty(MOST_DEPTH, np.int64)
+    tree = Tree(*arrays)
+    nodes, parents = tree.nodes, on_stack((MOST_DEPTH,), np.int64)
     node = depth = 0
     nodes[0, START], nodes[0, STOP] = start, stop
     while node < len(tree.boxes):
