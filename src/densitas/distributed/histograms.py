@@ -1,6 +1,7 @@
 """`histogram` on partitioned rows: agree on the edges, count each partition, and add."""
 
 import math
+import operator
 from functools import cache, partial
 
 import numpy as np
@@ -9,9 +10,9 @@ from densitas._compute.arrays import Data, Floats
 from densitas.core.sample import Sample
 from densitas.distributed.partitions import Part, Partitions
 from densitas.distributed.survey import Survey
-from densitas.histograms.cells import make_mesh
 from densitas.histograms.density import Histogram
 from densitas.histograms.edges import edges_from, nothing_in_range, rule_names
+from densitas.histograms.mesh import make_mesh
 from densitas.histograms.observations import MOST_ROWS_KEPT, read_observations, rows_to_keep
 from densitas.histograms.requests import Request, read_requests
 
@@ -39,7 +40,7 @@ def histogram(
 
     axes = edges_from(requests, columns, lambda: survey().limits, rows_within)
     keeps_rows = sum(table.lengths or [0]) <= MOST_ROWS_KEPT
-    total = table.reduce(partial(_count, axes, prior, rule, keeps_rows), _add)
+    total = table.reduce(partial(_count, axes, prior, rule, keeps_rows), operator.add)
     if total is None:
         raise table.nothing_to_fit()
     return total
@@ -58,11 +59,3 @@ def _count(
     rows = read_observations(part.rows, **part.options)
     kept = rows_to_keep(rows) if keeps_rows else None
     return Histogram(axes, rows.totals(make_mesh(axes)), prior, rows.columns, rule, kept)
-
-
-def _add(first: Histogram, second: Histogram) -> Histogram:
-    with np.errstate(over="ignore"):
-        both = first + second
-        if not math.isfinite(both._totals.masses.sum() + both.outside):
-            raise ValueError("The weights sum to more than a float can hold. Scale them down.")
-    return both

@@ -8,7 +8,8 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas._compute.pool import map_ranges
-from densitas.histograms.cells import Mesh, find_cells
+from densitas.histograms.cells import find_cells
+from densitas.histograms.mesh import Mesh
 
 _POINTS_PER_TASK = 2**15
 # Labelling needs an array of 3^D neighbours. Past this, equal cells are listed one by one.

@@ -8,7 +8,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.sample import Sample
 from densitas.core.tally import Tally, tally
-from densitas.histograms.cells import even_edges
+from densitas.histograms.mesh import even_edges
 from densitas.histograms.requests import Request
 
 # No rule gives a column more bins than this, or than it has rows.

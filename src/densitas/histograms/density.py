@@ -16,8 +16,9 @@ from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.rows import Columns
 from densitas.histograms import answers
-from densitas.histograms.cells import Mesh, find_cells, make_mesh
+from densitas.histograms.cells import find_cells
 from densitas.histograms.leave_one_out import log_cell_probabilities
+from densitas.histograms.mesh import Mesh, make_mesh
 from densitas.histograms.observations import (
     MOST_ROWS_KEPT,
     Observations,
@@ -114,10 +115,7 @@ class Histogram(Density):
             raise ValueError(f"The columns differ: {list(self.columns)}, {list(other.columns)}.")
         if self.prior != other.prior:
             raise ValueError(f"The priors differ: {self.prior:g} and {other.prior:g}.")
-        mine, theirs = self._totals, other._totals
-        norm = math.hypot(mine.norm, theirs.norm)
-        totals = Totals(mine.masses + theirs.masses, mine.outside + theirs.outside, norm)
-        rows = join_kept_rows(self._rows, other._rows)
+        totals, rows = self._totals.plus(other._totals), join_kept_rows(self._rows, other._rows)
         return Histogram(
             self._axes, totals, self.prior, self.columns or other.columns, self.rule, rows
         )

@@ -13,8 +13,8 @@ from densitas.core.subsample import take_columns, thin
 from densitas.histograms import formulas
 from densitas.histograms.automatic import automatic_edges
 from densitas.histograms.blocks import bayesian_blocks
-from densitas.histograms.cells import check_cells, even_edges
 from densitas.histograms.column import Column
+from densitas.histograms.mesh import check_cells, checked_even_edges
 from densitas.histograms.observations import Observations
 from densitas.histograms.requests import Request
 from densitas.histograms.search import CRITERIA, best_alone, best_together
@@ -51,7 +51,7 @@ def edges_from(
     is_one_row: bool = False,
 ) -> list[Floats]:
     """The data's `limits`, and its rows within the chosen ends, are asked for only if needed."""
-    check_cells([request.bins for request in requests if isinstance(request.bins, int)])
+    check_cells([request.least_bins for request in requests])
     ends = _ends(requests, names, limits, is_one_row)
     axes = [
         _given_edges(request.bins, low, high, axis, names)
@@ -115,8 +115,8 @@ def _given_edges(
     """The edges that need no rule, and one bin for the time being where a rule is to choose."""
     if isinstance(bins, np.ndarray):
         return bins
-    edges = even_edges(low, high, 1 if isinstance(bins, str) else bins)
-    if np.count_nonzero(edges[1:] <= edges[:-1]):
+    edges, rises = checked_even_edges(low, high, 1 if isinstance(bins, str) else bins)
+    if not rises:
         raise ValueError(
             f"The range of {describe_column(axis, columns)}, {low} to {high}, is too narrow for "
             f"floats to tell {bins} bins apart. Use fewer, or subtract an offset."

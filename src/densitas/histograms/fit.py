@@ -3,9 +3,9 @@
 from densitas._compute.arrays import Data
 from densitas.core.checks import real_number
 from densitas.core.partitioned import is_partitioned, on_partitions
-from densitas.histograms.cells import make_mesh
 from densitas.histograms.density import Histogram
 from densitas.histograms.edges import choose_edges, rule_names
+from densitas.histograms.mesh import make_mesh
 from densitas.histograms.observations import read_observations, rows_to_keep
 from densitas.histograms.requests import read_requests
 
@@ -53,6 +53,8 @@ def histogram(
         return on_partitions().histogram(X, bins, range, weights, counts, prior)
     rows = read_observations(X, weights, counts)
     requests = read_requests(bins, range, rows.values.shape[1], rows.columns)
+    kept = rows_to_keep(rows)
+    rows = kept or rows
     axes = choose_edges(rows, requests)
     totals = rows.totals(make_mesh(axes))
-    return Histogram(axes, totals, prior, rows.columns, rule_names(requests), rows_to_keep(rows))
+    return Histogram(axes, totals, prior, rows.columns, rule_names(requests), kept)

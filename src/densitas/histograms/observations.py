@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.pool import map_ranges
 from densitas.core.masses import read_amounts, read_masses
 from densitas.core.rows import Columns, read_numbers, read_rows, require_finite
-from densitas.histograms.cells import VALUES_PER_CALL, Mesh, find_cells
+from densitas.histograms.cells import find_cells
 from densitas.histograms.counting import count_rows
+from densitas.histograms.mesh import Mesh
+from densitas.histograms.scanning import extremes
 
 # Copying more rows than this would take longer than binning them, and make the histogram big.
 MOST_ROWS_KEPT = 100_000
-# NumPy reduces a narrow table down its rows slowly, so this many are laid side by side.
-_ROWS_ABREAST = 512
 
 
 class Totals(NamedTuple):
@@ -25,6 +24,17 @@ class Totals(NamedTuple):
     masses: Floats  # flat, in each cell
     outside: float
     norm: float  # the root of Σ count · weight² over the rows inside
+
+    def plus(self, other: "Totals") -> "Totals":
+        with np.errstate(over="ignore"):
+            masses, outside = self.masses + other.masses, self.outside + other.outside
+        return Totals(masses, outside, math.hypot(self.norm, other.norm)).checked()
+
+    def checked(self) -> "Totals":
+        with np.errstate(over="ignore"):
+            if not math.isfinite(self.masses.sum() + self.outside):
+                raise ValueError("The weights sum to more than a float can hold. Scale them down.")
+        return self
 
 
 class Observations(NamedTuple):
@@ -58,32 +68,31 @@ class Observations(NamedTuple):
 
     def limits(self) -> Floats:
         """Each column's smallest and largest value among the rows of positive mass, D × 2."""
-        masses, limits = self.masses, _limits(self.values)
-        is_finite = all(map(math.isfinite, limits.ravel().tolist()))
-        if is_finite and (masses is None or _limits(masses[:, None])[0, 0] > 0):
+        masses, limits = self.masses, extremes(self.values)
+        if not math.isnan(sum(limits[:, 0].tolist())) and (
+            masses is None or extremes(masses[:, None])[0, 0] > 0
+        ):
             return limits
-        return _limits(self.checked().values)
+        return extremes(self.checked().values)
 
     def totals(self, mesh: Mesh) -> Totals:
+        sums, squares = count_rows(self.values, self.masses, mesh)
+        inside, outside = sums[:-1], float(sums[-1])
+        if self.counts is None:
+            if self.weights is None and squares == 0:
+                return Totals(inside, outside, math.sqrt(len(self.values) - outside))
+            # No weight is bad, and no square or sum has left the range of floats.
+            if 1e-280 < squares < math.inf and outside < math.inf:
+                return Totals(inside, outside, math.sqrt(squares))
         rows = self
-        sums, squares, is_sound = count_rows(rows.values, rows.masses, mesh)
-        if is_sound and rows.weights is None and rows.counts is None:
-            outside = float(sums[-1])
-            return Totals(sums[:-1], outside, math.sqrt(len(rows.values) - outside))
-        if not is_sound or not sums.any():
+        if math.isnan(squares) or self.weights is not None:
             rows = self.checked()
-            sums, squares, is_sound = count_rows(rows.values, rows.masses, mesh)
-        with np.errstate(over="ignore"):
-            if not (is_sound and math.isfinite(sums.sum())):
-                raise ValueError("The weights sum to more than a float can hold. Scale them down.")
+        if math.isnan(squares):
+            sums = count_rows(rows.values, rows.masses, mesh)[0]
+        totals = Totals(sums[:-1], float(sums[-1]), 0.0).checked()
         if rows.weights is None:
-            norm = math.sqrt(sums[:-1].sum())
-        elif rows.counts is None and 1e-280 < squares < math.inf:
-            norm = math.sqrt(squares)
-        else:
-            rows = rows.checked()
-            norm = rows.take(find_cells(rows.values, mesh) < mesh.cells)._norm()
-        return Totals(sums[:-1], float(sums[-1]), norm)
+            return totals._replace(norm=math.sqrt(totals.masses.sum()))
+        return totals._replace(norm=rows.take(find_cells(rows.values, mesh) < mesh.cells)._norm())
 
     def _norm(self) -> float:
         weights = np.asarray(self.weights, dtype=np.float64)
@@ -107,7 +116,7 @@ def rows_to_keep(rows: Observations) -> Observations | None:
     if len(rows.values) > MOST_ROWS_KEPT:
         return None
     weights = None if rows.weights is None else np.array(rows.weights, np.float64)
-    return rows._replace(values=np.array(rows.values, np.float64), weights=weights)
+    return Observations(np.array(rows.values, np.float64), weights, rows.counts, rows.columns)
 
 
 def join_kept_rows(first: Observations | None, second: Observations | None) -> Observations | None:
@@ -123,19 +132,3 @@ def join_kept_rows(first: Observations | None, second: Observations | None) -> O
     values = np.concatenate([first.values, second.values])
     weights, counts = amounts(first.weights, second.weights), amounts(first.counts, second.counts)
     return Observations(values, weights, counts, first.columns)
-
-
-def _limits(values: NDArray[Any]) -> Floats:
-    dimension = values.shape[1]
-    if len(values) < _ROWS_ABREAST:
-        return np.array([values.min(axis=0), values.max(axis=0)], np.float64).T
-
-    def measure(start: int, stop: int) -> Floats:
-        block = values[start:stop]
-        if dimension > 1 and block.flags.c_contiguous and len(block) % _ROWS_ABREAST == 0:
-            block = block.reshape(-1, _ROWS_ABREAST * dimension)
-        return np.array([block.min(axis=0), block.max(axis=0)], np.float64).reshape(-1, dimension)
-
-    step = _ROWS_ABREAST * max(VALUES_PER_CALL // (_ROWS_ABREAST * dimension), 1)
-    extremes = np.concatenate(map_ranges(measure, len(values), step))
-    return np.array([extremes.min(axis=0), extremes.max(axis=0)]).T

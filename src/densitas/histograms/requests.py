@@ -23,6 +23,12 @@ class Request(NamedTuple):
     high: float | None
 
     @property
+    def least_bins(self) -> int:
+        if isinstance(self.bins, int):
+            return self.bins
+        return 1 if isinstance(self.bins, str) else len(self.bins) - 1
+
+    @property
     def is_fixed(self) -> bool:
         """Whether the edges do not depend on the data."""
         return not isinstance(self.bins, str) and None not in (self.low, self.high)

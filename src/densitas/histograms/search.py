@@ -12,10 +12,10 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.sample import Sample
-from densitas.histograms.cells import make_mesh
 from densitas.histograms.column import Column
 from densitas.histograms.counting import count_rows
 from densitas.histograms.formulas import freedman_diaconis
+from densitas.histograms.mesh import make_mesh
 
 Criterion = Callable[[Floats, Floats, int, float], float]
 _EVERY_NUMBER_UP_TO, _SWEEPS = 200, 3
@@ -59,7 +59,7 @@ def best_together(
     spans = [float(edges[-1] - edges[0]) for edges in axes]
 
     def merit(trial: list[Floats], criterion: Criterion) -> float:
-        sums = count_rows(values, sample.masses, make_mesh(trial)).sums
+        sums = count_rows(values, sample.masses, make_mesh(trial))[0]
         return _merit(criterion, sums[:-1] / sums.sum(), trial, spans, sample.size)
 
     for _ in range(_SWEEPS):

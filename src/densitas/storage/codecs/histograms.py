@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from densitas.histograms.cells import check_cells
 from densitas.histograms.density import Histogram
+from densitas.histograms.mesh import check_cells
 from densitas.histograms.observations import Observations, Totals
 from densitas.histograms.requests import read_requests
 from densitas.storage.record import Codec, Record, exactly, listed

@@ -1,0 +1,23 @@
+"""Many searches of one sorted table, without branches."""
+
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.jit import inlined
+from densitas._compute.vectors import peek, store
+
+
+@inlined
+def advance(
+    found: Integers, count: int, reach: int, table: Floats, keys: Floats, at: int, strict: bool
+) -> None:
+    """Move `found[i]` up by at most `reach`, to the last entry at or below `keys[at + i]`.
+
+    If `strict`, the entry must be below the key. The one that a search starts on is never read.
+    All searches go in step, which hides the wait for each entry.
+    """
+    while reach:
+        half = (reach + 1) >> 1
+        reach -= half
+        for row in range(count):
+            left, key = peek(found, row), peek(keys, at + row)
+            entry = peek(table, left + half)
+            store(found, row, left + half * (entry < key if strict else entry <= key))
