@@ -16,7 +16,7 @@ from densitas.core.partitioned import refuse_partitioned
 Columns: TypeAlias = tuple[str, ...] | None
 
 _VALUES_PER_TASK = 2**17
-_FEW_ROWS = 2**11
+_FEW_ROWS, _FEW_CELLS = 2**11, 2**14
 
 
 class Rows(NamedTuple):
@@ -141,22 +141,42 @@ def _read_plain_table(data: Any, wanted: Columns) -> Rows | None:
     """
     kind, pandas, polars = type(data), sys.modules.get("pandas"), sys.modules.get("polars")
     if kind is getattr(pandas, "DataFrame", None):
-        labels, dtypes = tuple(data.columns.tolist()), data.dtypes.tolist()
+        labels, convert = tuple(data.columns.tolist()), _pandas_numbers
     elif kind is getattr(polars, "DataFrame", None):
-        labels, dtypes = tuple(data.columns), data.dtypes
+        labels, convert = tuple(data.columns), _polars_numbers
     elif kind in (getattr(pandas, "Series", None), getattr(polars, "Series", None)):
-        labels, dtypes = (data.name or None if isinstance(data.name, str) else None,), [data.dtype]
+        name = data.name
+        labels, convert = (name if isinstance(name, str) and name else None,), _series_numbers
     else:
         return None
-    if not (all(map(_is_plain_number, set(dtypes))) and 0 < len(labels) == len(set(labels))):
-        return None
     columns = labels if all(isinstance(label, str) for label in labels) else None
-    if wanted not in (None, columns):
+    if not (wanted in (None, columns) and 0 < len(labels) == len(set(labels))):
         return None
-    if kind is getattr(polars, "DataFrame", None) and len(data) <= _FEW_ROWS:
-        # Its own conversion wakes a thread pool, however small the frame.
-        return Rows(np.array([column.to_numpy() for column in data.get_columns()]).T, columns)
-    return Rows(data.to_numpy(), columns)
+    values = convert(data)
+    return Rows(values, columns) if values is not None and values.dtype.kind in "fiu" else None
+
+
+def _pandas_numbers(frame: Any, /) -> NDArray[Any] | None:
+    # Listing the types takes longer than converting a few cells. Only floats can be trusted
+    # unlisted: pandas casts a missing category to a whole number.
+    if len(frame) * len(frame.columns) <= _FEW_CELLS:
+        with np.errstate(invalid="ignore"):
+            if (values := frame.to_numpy()).dtype.kind == "f":
+                return values
+    return frame.to_numpy() if all(map(_is_plain_number, set(frame.dtypes.tolist()))) else None
+
+
+def _polars_numbers(frame: Any, /) -> NDArray[Any] | None:
+    if not all(map(_is_plain_number, set(frame.dtypes))):
+        return None
+    if len(frame) > _FEW_ROWS:
+        return frame.to_numpy()
+    # Its own conversion wakes a thread pool, however small the frame.
+    return np.array([column.to_numpy() for column in frame.get_columns()]).T
+
+
+def _series_numbers(series: Any, /) -> NDArray[Any] | None:
+    return series.to_numpy() if _is_plain_number(series.dtype) else None
 
 
 def _is_plain_number(dtype: Any) -> bool:
