@@ -140,10 +140,10 @@ def choose_smoothing(
             choice = select_in_domain(rule, rows, domain)
         scales = choice.scales * shape.equivalent_width(sample.dimension)
         # A Parzen window lies along the axes, and so does a kernel tilted by rounding alone.
-        tilt = 0.0 if choice.correlation is None else np.abs(np.triu(choice.correlation, 1)).max()
-        chosen = Bandwidth(
-            scales, None if shape.form == CUBE or tilt < 1e-12 else choice.correlation
-        )
+        tilt = None if shape.form == CUBE else choice.correlation
+        if tilt is not None and np.count_nonzero(np.abs(tilt) >= 1e-12) == len(tilt):
+            tilt = None
+        chosen = Bandwidth(scales, tilt)
         rule = rule if rule == choice.method else f"{rule}: {choice.method}"
     return rows, chosen, domain, rule
 

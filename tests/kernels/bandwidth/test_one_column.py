@@ -65,6 +65,14 @@ def test_silverman_is_the_formula_of_r(x):
     deviation, between = np.std(x, ddof=1), np.ptp(np.quantile(x, [0.25, 0.75]))
     expected = 0.9 * (min(deviation, between / 1.34) or deviation) * len(x) ** -0.2
     assert width("silverman", x) == pytest.approx(expected)
+    values, counts = np.unique(x, return_counts=True)
+    assert width("silverman", values, counts=counts) == pytest.approx(expected)
+
+
+def test_silverman_takes_quartiles_that_differ_by_rounding_as_equal():
+    tails = [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0]
+    noisy, exact = [0.3] * 10 + [0.1 + 0.2] * 10 + tails, [0.3] * 20 + tails
+    assert width("silverman", noisy) == pytest.approx(width("silverman", exact))
 
 
 @simulated

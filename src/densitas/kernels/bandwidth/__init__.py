@@ -1,6 +1,7 @@
 """Rules that choose a Gaussian kernel's bandwidth from the data. docs/bandwidth.md has each."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -25,7 +26,8 @@ _FEWEST_FOR_SPECTRUM = 1.9
 
 def _lazy(module: str, name: str) -> Rule:
     """A rule whose module is imported on first use, so that no fit pays for another's imports."""
-    return lambda sample: getattr(import_module(f"{__name__}.{module}"), name)(sample)
+    load = cache(lambda: getattr(import_module(f"{__name__}.{module}"), name))
+    return lambda sample: load()(sample)
 
 
 def _from_spectrum(module: str, name: str) -> Rule:

@@ -13,22 +13,23 @@ from densitas.kernels.bandwidth.matrices import standardise, thicken
 _VALUES_IN_CACHE = 2**16
 _ROWS_FOR_QUARTILES = 2**18
 _MOST_COLUMNS = 4096
+_NOISE = 1e-4
 
 
 def scott(sample: Sample) -> Choice:
     """The data's covariance times n^(−2/(D+4)), as in SciPy."""
-    deviations, correlation = spread(sample)
+    deviations, scatter = spread(sample)
     factor = sample.size ** (-1 / (sample.dimension + 4))
     if sample.dimension == 1:
         return Choice(deviations * factor, None, "Scott's rule")
-    return Choice(deviations * factor, thicken(correlation), "Scott's rule")
+    return Choice(deviations * factor, thicken(standardise(scatter)[1]), "Scott's rule")
 
 
 def silverman(sample: Sample) -> Choice:
     """R's bw.nrd0 for one column, and SciPy's "silverman" for more."""
     if sample.dimension == 1:
         deviation = float(spread(sample)[0][0])
-        between = tally(thin(sample, _ROWS_FOR_QUARTILES)).quartile_range(sample.size)
+        between = _quartile_range(thin(sample, _ROWS_FOR_QUARTILES))
         width = 0.9 * (min(deviation, between / 1.34) or deviation) * sample.size**-0.2
         return Choice(np.array([width]), None, "Silverman's rule")
     scales, correlation, _ = scott(sample)
@@ -36,19 +37,33 @@ def silverman(sample: Sample) -> Choice:
     return Choice(scales * factor, correlation, "Silverman's rule")
 
 
+def _quartile_range(sample: Sample) -> float:
+    """Between R's default quartiles. A range that may be mere noise is left to the tally."""
+    if sample.masses is None:
+        ordered = np.sort(sample.coordinates[0])
+        # The quartiles lie equally far from the two ends.
+        at, part = divmod((sample.rows - 1) / 4, 1)
+        outer, inner = (float(ordered[-1 - row] - ordered[row]) for row in (int(at), int(at) + 1))
+        edge = sample.rows // 100
+        if inner > _NOISE * float(ordered[-1 - edge] - ordered[edge]):
+            return outer + part * (inner - outer)
+    return tally(sample).quartile_range(sample.size)
+
+
 def spread(sample: Sample) -> tuple[Floats, Floats]:
-    """Each column's unbiased standard deviation, and the correlation matrix."""
+    """Each column's unbiased standard deviation, and the covariance in some unit for each."""
     advice = 'Use bandwidth="auto".'
     check_size(sample.dimension**2, "The covariance", advice, limit=_MOST_COLUMNS**2)
-    ranges = (sample.high - sample.low)[:, None]
+    ranges = sample.high - sample.low
+    per_range = 1 / ranges[:, None]
     # Offsets from the heaviest row lose nothing, however much it outweighs the others.
     heaviest = 0 if sample.masses is None else int(sample.masses.argmax())
     origin = sample.coordinates[:, heaviest, None]
-    total, mean, scatter = 0.0, np.zeros(sample.dimension), np.zeros((sample.dimension,) * 2)
     step = max(_VALUES_IN_CACHE // sample.dimension, 1024)
-    for start in range(0, sample.rows, step):
+
+    def moments(start: int) -> tuple[float, Floats, Floats]:
         block = sample.coordinates[:, start : start + step] - origin
-        block /= ranges
+        block *= per_range
         masses = None if sample.masses is None else sample.masses[start : start + step]
         mass = block.shape[1] if masses is None else masses.sum()
         centre = (block if masses is None else block * masses).sum(axis=1) / mass
@@ -56,13 +71,16 @@ def spread(sample: Sample) -> tuple[Floats, Floats]:
         if masses is not None:
             block *= np.sqrt(masses)
         # BLAS would split one long dot product among its threads, and round differently.
-        scatter += block @ block.T if len(block) > 1 else np.einsum("an,bn->ab", block, block)
+        squares = block @ block.T if len(block) > 1 else np.einsum("an,bn->ab", block, block)
+        return mass, centre, squares
+
+    total, mean, scatter = moments(0)
+    for mass, centre, squares in map(moments, range(step, sample.rows, step)):
         shift = centre - mean
-        scatter += np.outer(shift, shift) * (total * mass / (total + mass))
+        scatter += squares + np.outer(shift, shift) * (total * mass / (total + mass))
         total += mass
         mean += shift * (mass / total)
-    deviations, correlation = standardise(scatter / _freedom(sample, heaviest))
-    return deviations * ranges[:, 0], correlation
+    return ranges * np.sqrt(scatter.diagonal() / _freedom(sample, heaviest)), scatter
 
 
 def _freedom(sample: Sample, heaviest: int) -> float:
