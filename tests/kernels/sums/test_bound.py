@@ -8,10 +8,11 @@ from numpy.testing import assert_array_equal
 from scipy.special import logsumexp
 
 import densitas as ds
-from densitas.kernels.shapes import KERNELS
-from densitas.kernels.sums import lattice, planner
+from densitas.kernels.shapes import CONE, EXPONENTIAL, KERNELS
+from densitas.kernels.sums import lattice, planner, proxies
 from densitas.kernels.sums.direct import direct_sum
 from densitas.kernels.sums.lattice import Window, lattice_sum
+from densitas.kernels.sums.strips import strips_sum
 from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.tree import tree_sum
 from tests.kernels import naive
@@ -75,6 +76,8 @@ def by_column(points):
         ("tophat", 3, 1e-6),
         ("parzen", 2, 1e-6),
         ("linear", 1, 1e-6),
+        ("epanechnikov", 1, 1e-6),
+        ("epanechnikov", 3, 1e-6),
         ("cosine", 1, 1e-6),
         ("triweight", 1, 1e-6),
     ],
@@ -92,16 +95,76 @@ def test_pairwise_sums(add_up, kernel, stretch, rtol, problem):
     assert_within(result, expected, rtol if kernel == "gaussian" else 1e-6)
 
 
-@pytest.mark.parametrize("kernel", ["exponential", "linear", "triweight", "cosine"])
+@pytest.mark.parametrize(
+    ("kernel", "stretch"), [("tophat", 3), ("parzen", 2), ("epanechnikov", 1), ("cosine", 1)]
+)
+@settings(max_examples=40)
+@given(problem=problems([1, 2, 3, 5]))
+def test_strips_miss_no_row(kernel, stretch, problem):
+    X, Q, masses, own, h, factors = problem
+    widths = h * np.resize([1.0, stretch], X.shape[1])
+    summands = Summands(by_column(X), masses, KERNELS[kernel], widths, factors)
+    result = strips_sum(summands, by_column(Q), own, np.inf)
+    assert_within(result, exact(X, Q, masses, own, widths, kernel, factors), 1e-6)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("decades", [0, 200])
-def test_whole_nodes_in_one_column_match_their_rows(kernel, shape, decades):
+@pytest.mark.parametrize(("dimension", "h"), [(2, 0.05), (2, 1.0), (3, 0.3), (3, 2.0)])
+def test_thin_strips_miss_no_row(shape, dimension, h):
+    X = by_column(SHAPES[shape](np.random.default_rng(0), (8000, dimension)))
+    summands, own = (
+        Summands(X, None, KERNELS["epanechnikov"], np.full(dimension, h)),
+        np.arange(8000),
+    )
+    expected = direct_sum(summands, X[:, ::5].copy(), 0, own[::5].copy())
+    assert_within(strips_sum(summands, X, own, np.inf)[::5], expected, 1e-9)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "linear", "epanechnikov", "triweight", "cosine"])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("dimension", "h", "decades", "factors"),
+    [
+        (1, 1.3, 0, None),
+        (1, 1.3, 200, [1, 1.5, 4]),
+        (2, 2.5, 200, None),
+        (2, 4.0, 0, [1, 3]),
+        (3, 9.0, 1, None),
+    ],
+)
+def test_whole_nodes_match_their_rows(kernel, shape, dimension, h, decades, factors):
     rng = np.random.default_rng(0)
-    X, masses = SHAPES[shape](rng, (6000, 1)).T, 10.0 ** (-decades * rng.random(6000))
-    summands = Summands(X, masses, KERNELS[kernel], np.array([1.3]))
-    for Q, own in (X + rng.normal(size=X.shape), None), (X, np.arange(6000)):
-        expected = direct_sum(summands, Q, 1e-6, own)
-        assert_within(tree_sum(summands, Q, 1e-6, own), expected, 1e-6)
+    X = by_column(SHAPES[shape](rng, (6000, dimension)))
+    masses, own = 10.0 ** (-decades * rng.random(6000)), np.arange(0, 6000, 6)
+    factors = factors and rng.choice(factors, 6000).astype(float)
+    summands = Summands(X, masses, KERNELS[kernel], np.full(dimension, h), factors)
+    Q = X.take(own, axis=1)
+    for queries, left_out in (Q + h * rng.normal(size=Q.shape), None), (Q, own):
+        expected = direct_sum(summands, queries, 1e-6, left_out)
+        assert_within(tree_sum(summands, queries, 1e-6, left_out), expected, 1e-6)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "epanechnikov", "triweight", "cosine"])
+def test_a_whole_node_at_the_edge_keeps_full_precision(kernel):
+    """The heavy rows are where the kernel is a millionth of its height at the light ones."""
+    rng = np.random.default_rng(0)
+    X = np.vstack([np.linspace(0, 0.4, 3000), 1e-4 * rng.random(3000)])
+    masses = np.exp(-np.arange(3000) / 5)
+    Q = np.vstack([1 - np.geomspace(1e-3, 0.5, 64), np.zeros(64)])
+    summands = Summands(X, masses, KERNELS[kernel], np.ones(2))
+    assert_within(tree_sum(summands, Q, 0, None), direct_sum(summands, Q, 0, None), 0)
+
+
+@pytest.mark.parametrize(("form", "profile"), [(CONE, np.negative), (EXPONENTIAL, np.exp)])
+def test_the_steepness_covers_the_eighth_derivative_along_every_line(form, profile):
+    """Taylor's coefficient, by Cauchy's integral round a circle that keeps clear of the tip."""
+    r, cosine = np.geomspace(1e-3, 500, 60)[:, None, None], np.linspace(-1, 1, 201)[:, None]
+    t = np.minimum(r / 2, 8) * np.exp(2j * np.pi * np.arange(64) / 64)
+    values = profile(r - np.sqrt(r * r + 2 * r * cosine * t + t * t))
+    largest = np.abs((values / t**8).mean(axis=2)).max(axis=1)
+    bound = np.polynomial.polynomial.polyval(1 / r.ravel(), proxies._STEEPNESS[form])
+    assert (largest <= bound + 1e-20).all()
+    assert (largest > bound / 10).all()
 
 
 @settings(max_examples=150)
@@ -146,7 +209,7 @@ def ways_used(monkeypatch):
 
         monkeypatch.setattr(planner, name, recorded)
 
-    for name in "direct_sum", "tree_sum", "lattice_sum":
+    for name in "direct_sum", "tree_sum", "lattice_sum", "strips_sum":
         record(name, getattr(planner, name))
     return used
 
@@ -184,6 +247,15 @@ def test_the_planner_picks_each_way_where_it_clearly_wins(
     X = SHAPES["clustered"](np.random.default_rng(0), (rows + queries, dimension))
     ds.kde(X[:rows], 0.3).logpdf(X[rows:])
     assert ways_used[0][0] == f"{first}_sum"
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+@pytest.mark.parametrize(("h", "way"), [(0.1, "strips_sum"), (100.0, "tree_sum")])
+def test_compact_kernels_never_visit_every_pair(dimension, h, way, ways_used):
+    X, Q = np.random.default_rng(0).normal(size=(2, 20_000, dimension))
+    logs = ds.kde(X, h, kernel="epanechnikov").logpdf(Q)
+    assert ways_used[-1][0] == way
+    assert_within(logs[::500], naive.logpdf(X, Q[::500], h, "epanechnikov"), 1e-9)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "tophat"])

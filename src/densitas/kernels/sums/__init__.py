@@ -1,1 +1,1 @@
-"""Three ways to add up kernels, and the planner that picks among them."""
+"""The ways to add up kernels, and the planner that picks among them."""

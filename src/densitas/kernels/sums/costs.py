@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats
 from densitas._compute.jit import compiled
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import from_bits, minimum, to_bits
 from densitas.kernels.shapes import CUBE
-from densitas.kernels.sums.line import has_summaries
+from densitas.kernels.sums.nodes import has_sides
+from densitas.kernels.sums.proxies import MOST_POINTS, has_proxies
 from densitas.kernels.sums.summands import LEAF_SIZE, Summands
-from densitas.kernels.sums.terms import decays
+from densitas.kernels.sums.terms import PARABOLA, decays, is_flat
 
 _SLOWDOWN = 8 / LANES
 TREE_CALL = 150_000
@@ -20,6 +22,7 @@ LATTICE_CALL = 600_000
 _LATTICE_POINT = {1: 5.0, 2: 14.0, 3: 90.0}
 _PROBED_QUERIES = 192
 _PROBED_ROWS = 1024
+_PROBED_CENTRES = 48
 
 
 def pair_cost(summands: Summands) -> float:
@@ -40,6 +43,11 @@ def sorting_cost(summands: Summands, count: int) -> float:
     return math.log2(count / LEAF_SIZE + 2) * (1.5 + 1.6 * summands.dimension)
 
 
+def strips_cost(summands: Summands, count: int) -> float:
+    """Of sorting into strips. What summing costs is known only afterwards."""
+    return TREE_CALL + (summands.rows + count) * (6.0 + 1.5 * summands.dimension)
+
+
 def lattice_cost(summands: Summands, count: int, nodes: Any, taps: float) -> Any:
     per_node = 6.0 + 0.045 * _SLOWDOWN * summands.dimension * taps
     per_point = _LATTICE_POINT[summands.dimension] * math.sqrt(_SLOWDOWN)
@@ -58,9 +66,27 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
     shares = _shares_in_reach(probed, rows, 1 / summands.widths, sharpness, depth, from_nearest)
     # Whole leaves are visited, and by whole packets, which must first be formed.
     visited = np.minimum(1.5 * shares * summands.rows + 3 * LEAF_SIZE, summands.rows)
-    if has_summaries(summands, rtol):
+    if has_sides(summands):
         visited = np.minimum(visited, 16 * LEAF_SIZE)
+    elif not decays(summands.form) and (points := _points_per_node(summands)):
+        # Only the nodes at the kernel's edge are summed by row.
+        thickness = (4 * max(points, LEAF_SIZE) / visited) ** (1 / summands.dimension)
+        visited *= np.minimum(2 * summands.dimension * thickness, 1.0)
+        visited = np.minimum(visited, 8 * (1 - shares) * summands.rows + 3 * LEAF_SIZE + points)
     return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
+
+
+def _points_per_node(summands: Summands) -> int:
+    """How many terms a node wholly inside a compact kernel costs. 0 if one for each row."""
+    if summands.form == PARABOLA or is_flat(summands.form):
+        return 1
+    return MOST_POINTS**summands.dimension * has_proxies(summands)
+
+
+def crowd(points: Floats, radii: Floats) -> float:
+    """The mean share of the other points that lie within the ellipsoid around one."""
+    probed = np.ascontiguousarray(points[:, :_PROBED_CENTRES])
+    return float(_shares_in_reach(probed, points, 1 / radii, NO_FLOATS, 1.0, True).mean())
 
 
 def scatter(points: Floats, most: int) -> Floats:

@@ -15,7 +15,9 @@ from densitas.kernels.sums.custom import custom_sum
 from densitas.kernels.sums.direct import direct_sum
 from densitas.kernels.sums.lattice import Floors, lattice_sum
 from densitas.kernels.sums.outskirts import STRAGGLERS, Sum, outskirts_sum
+from densitas.kernels.sums.strips import strips_sum
 from densitas.kernels.sums.summands import Summands
+from densitas.kernels.sums.terms import decays
 from densitas.kernels.sums.tree import tree_sum
 from densitas.kernels.sums.windows import choose_window, lattice_may_pay
 
@@ -121,15 +123,20 @@ class _Progress:
 
 
 def _sum_pairs(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
-    """Directly or through the tree, whose walk never costs much more than the direct sum."""
+    """Directly, by strips or through the tree, whose walk never costs much more than the first."""
     count = queries.shape[1]
     direct = costs.direct_cost(summands, count)
     if direct < 2 * costs.TREE_CALL:
         return direct_sum(summands, queries, rtol, own)
     build = costs.build_cost(summands)
     tree = build + count * costs.sorting_cost(summands, count)
-    if 0.15 * direct < tree < direct:
+    tries_strips = not decays(summands.form) and 2 * costs.strips_cost(summands, count) < direct
+    if tree < direct and (tries_strips or 0.15 * direct < tree):
         tree = build + count * costs.probe_walks(summands, queries, rtol)[1].mean()
+    if tries_strips:
+        most_pairs = min(direct, tree) / costs.pair_cost(summands)
+        if (logs := strips_sum(summands, queries, own, most_pairs)) is not None:
+            return logs
     return (tree_sum if tree < direct else direct_sum)(summands, queries, rtol, own)
 
 

@@ -9,7 +9,7 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementary import ROUGH_ERROR
 from densitas._compute.pool import map_ranges
 from densitas.kernels.shapes import Kernel
-from densitas.kernels.sums.terms import decays, make_ruler
+from densitas.kernels.sums.terms import decays, make_ruler, summed_form
 from densitas.neighbors.tree import Tree, build_tree
 
 LEAF_SIZE = 64
@@ -48,7 +48,7 @@ class Summands:
         self.masses, self.kernel, self.widths, self.factors = masses, kernel, widths, factors
         self.total = float(self.rows if masses is None else masses.sum())
         self.widest = 1.0 if factors is None else float(factors.max())
-        self.form = kernel.form
+        self.form = summed_form(kernel)
         self.ruler, self.weighted_axes = make_ruler(kernel, widths, adaptive=factors is not None)
 
     @cached_property

@@ -13,10 +13,12 @@ from densitas._compute.arrays import Floats
 from densitas._compute.elementary import LN2, LOG2_E, log
 from densitas._compute.jit import inlined
 from densitas._compute.vectors import Vector, absolute, fma, maximum, peek, select, sqrt
-from densitas.kernels.shapes import BALL, CONE, CUBE, EXPONENTIAL, GAUSSIAN, Kernel
+from densitas.kernels.shapes import BALL, CONE, CUBE, CUSTOM, DOME, EXPONENTIAL, GAUSSIAN, Kernel
 
 # The shift of a sum with no term yet. It is finite, so that no difference is NaN.
 NO_TERM = 1.7e308
+# Epanechnikov's dome as a form of its own: its sum over any rows follows from two moments.
+PARABOLA = CUSTOM + 1
 
 
 class Ruler(NamedTuple):
@@ -25,6 +27,11 @@ class Ruler(NamedTuple):
     edge: float
     per_axis: Floats  # 1/h² where bandwidths differ by axis; for the cube, h/2 or 4/h²
     coefficients: Floats  # of a DOME, highest power first, then 1 for a further square root or 0
+
+
+def summed_form(kernel: Kernel) -> int:
+    is_parabola = kernel.form == DOME and kernel.coefficients == (0, 1) and not kernel.half_power
+    return PARABOLA if is_parabola else kernel.form
 
 
 def make_ruler(kernel: Kernel, widths: Floats, *, adaptive: bool) -> tuple[Ruler, bool]:
@@ -90,6 +97,8 @@ def height(form: int, ruler: Ruler, separation: Vector) -> Vector:
         radius = sqrt(ruler.edge)
         return maximum(radius - sqrt(separation), 0.0) * (1 / radius)
     depth = maximum(ruler.edge - separation, 0.0) * (1 / ruler.edge)
+    if form == PARABOLA:
+        return depth
     last = len(ruler.coefficients) - 1
     value = fma(depth, peek(ruler.coefficients, 0), peek(ruler.coefficients, 1))
     for position in range(2, last):
