@@ -1,14 +1,18 @@
 """Gauss–Legendre rules."""
 
+from functools import cache
+
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.views import read_only
 
 
+@cache
 def gauss_rule(order: int) -> tuple[Floats, Floats]:
     """The nodes in [0, 1], and their weights, which sum to 1."""
     nodes, weights = np.polynomial.legendre.leggauss(order)
-    return (nodes + 1) / 2, weights / 2
+    return read_only((nodes + 1) / 2), read_only(weights / 2)
 
 
 def gauss_panels(edges: Floats, rule: tuple[Floats, Floats]) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.gauss import gauss_rule
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import maximum, minimum, peek, select, store
@@ -90,11 +91,11 @@ class Table:
 
     def quadrature(self, origin: float) -> tuple[Floats, Floats, Floats]:
         """Gauss's points less `origin`, their shares of the mass, and the log density there."""
-        t, weights = np.polynomial.legendre.leggauss(_TERMS)
+        nodes, weights = gauss_rule(_TERMS)
         widths = np.diff(self.edges)[:, None]
-        points = (self.edges[:-1, None] - origin) + widths * (t + 1) / 2
-        heights = self._shapes @ powers(t)
-        shares = heights * weights / 2
+        points = (self.edges[:-1, None] - origin) + widths * nodes
+        heights = self._shapes @ powers(2 * nodes - 1)
+        shares = heights * weights
         held = shares > 0
         logs = np.log(np.where(held, heights, 1.0)) - np.log(widths)
         return points[held], shares[held], logs[held]
