@@ -5,8 +5,7 @@ from scipy import stats
 
 import densitas as ds
 from densitas.core.grid import grid_points
-from densitas.kernels import gridding
-from densitas.kernels.cell_moments import grid_by_moments
+from densitas.kernels import cell_masses, gridding, point_values
 from densitas.kernels.shapes import KERNELS
 from tests.kernels import naive
 
@@ -23,6 +22,13 @@ def steps_of(grid):
 
 def edges_of(grid):
     return [np.r_[a - s / 2, a[-1] + s / 2] for a, s in zip(grid.axes, steps_of(grid), strict=True)]
+
+
+def cell_averages(density, grid):
+    """A lattice rule that is irrational in the cell keeps its accuracy across jumps."""
+    k = np.arange(46368)
+    offsets = (np.c_[k + 0.5, (k * 28657 + 0.5) % len(k)] / len(k) - 0.5) * steps_of(grid)
+    return np.array([density.pdf(point + offsets).mean() for point in grid_points(grid.axes)])
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "parzen"])
@@ -62,9 +68,11 @@ def test_a_grid_too_coarse_for_the_bandwidth_invents_no_mass():
 
 @pytest.mark.parametrize("kernel", [*KERNELS, lambda r: (1 + r * r) ** -3.0])
 @pytest.mark.parametrize("step", [1.01, 2.7, 1e4])
-def test_cell_averages_in_one_column(kernel, step):
+@pytest.mark.parametrize("copies", [1, 10_000])
+def test_cell_averages_in_one_column(kernel, step, copies):
     x, weights = np.array([step / 2 - 0.31, 2.5 * step + 0.5, 9.5 * step]), [3, 2, 1]
-    grid = ds.kde(x, 1.0, kernel=kernel, weights=weights).grid(10, limits=(0, 9 * step))
+    density = ds.kde(np.tile(x, copies), 1.0, kernel=kernel, weights=weights * copies)
+    grid = density.grid(10, limits=(0, 9 * step))
     u = np.linspace(-40, 40, 800_001)
     cdf = np.r_[0, np.cumsum(np.exp(naive.log_heights(kernel, u[1:, None] - 5e-5))) * 1e-4]
     below = np.average(np.interp(edges_of(grid)[0][:, None] - x, u, cdf), 1, weights)
@@ -76,17 +84,13 @@ def test_cell_averages_in_one_column(kernel, step):
     "kernel", ["gaussian", "exponential", "tophat", "linear", "triweight", "parzen"]
 )
 @pytest.mark.parametrize("bandwidth", [[1.0, 2.0], TILTED], ids=["upright", "tilted"])
-@pytest.mark.parametrize("steps", [(1.1, 2.1), (3.0, 0.4)])
+@pytest.mark.parametrize("steps", [(1.1, 2.1), (3.0, 0.4), (4.5, 9.0)])
 def test_cell_averages_in_two_columns(kernel, bandwidth, steps):
     X = np.array([[2.23, 1.57], [-0.7, 0.1]])
     density = ds.kde(X, bandwidth, kernel=kernel)
     grid = density.grid((3, 5), limits=[(0, 2 * steps[0]), (0, 4 * steps[1])])
-    # A lattice rule that is irrational in the cell keeps its accuracy across jumps.
-    k = np.arange(46368)
-    offsets = (np.c_[k + 0.5, (k * 28657 + 0.5) % len(k)] / len(k) - 0.5) * steps
-    expected = [density.pdf(point + offsets).mean() for point in grid_points(grid.axes)]
     assert grid.averaged
-    assert_near_peak(grid, np.array(expected))
+    assert_near_peak(grid, cell_averages(density, grid))
 
 
 @pytest.mark.parametrize(
@@ -126,27 +130,103 @@ def test_an_impossible_grid_is_refused(dimension, kernel, options, message):
         ds.kde(np.zeros((1, dimension)), 1.0, kernel=kernel).grid(**options)
 
 
-@pytest.mark.parametrize("kernel", ["exponential", "epanechnikov", "linear", "triweight"])
+def convolved(density, axes):
+    return gridding._convolved(density._mixture, axes, density._mixture.bandwidth.scales)
+
+
+def exact_values(X, axes, bandwidth, kernel, weights=None):
+    return np.exp(naive.logpdf(X, grid_points(axes), bandwidth, kernel, weights))
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("decimals", [0, 15])
+@pytest.mark.parametrize(("bandwidth", "size"), [(0.1, 161), (2.0, 161), (2.0, 3001)])
+def test_a_line_from_bins_keeps_the_tolerance(kernel, decimals, bandwidth, size):
+    rng = np.random.default_rng(0)
+    x, weights = rng.standard_t(2, 600).round(decimals), rng.random(600)
+    density = ds.kde(np.tile(x, 50), bandwidth, kernel=kernel, weights=np.tile(weights, 50))
+    grid = density.grid(size, limits=(-5, 5))
+    assert_near_peak(grid, exact_values(x, grid.axes, bandwidth, kernel, weights))
+    assert np.array_equal(grid.pdf, convolved(density, grid.axes))
+
+
+@pytest.mark.parametrize("kernel", list(KERNELS)[1:])
 @pytest.mark.parametrize(
     ("bandwidth", "decimals", "limits"),
-    [(0.6, 15, (-5, 5)), (0.6, 0, (-5, 5)), (TILTED, 15, (0, 4))],
+    [(0.6, 15, (-5, 5)), (0.61, 0, (-5, 5)), (TILTED, 15, (0, 4)), ([1, 2, 1.5], 15, (-3, 3))],
 )
-def test_a_grid_from_cell_moments_keeps_the_tolerance(kernel, bandwidth, decimals, limits):
-    rng = np.random.default_rng(0)
-    X, weights = rng.normal(size=(12_000, 2)).round(decimals), rng.random(12_000)
-    density = ds.kde(X, bandwidth, kernel=kernel, weights=weights)
-    grid = density.grid((40, 33), limits=limits)
+def test_a_convolved_grid_keeps_the_tolerance(kernel, bandwidth, decimals, limits):
+    rng, size = np.random.default_rng(0), (9, 10, 11) if np.size(bandwidth) == 3 else (40, 33)
+    X, weights = rng.normal(size=(400, len(size))).round(decimals), rng.random(400)
+    density = ds.kde(np.tile(X, (30, 1)), bandwidth, kernel=kernel, weights=np.tile(weights, 30))
+    grid = density.grid(size, limits=limits)
     assert grid.pdf.min() >= 0
+    assert_near_peak(grid, exact_values(X, grid.axes, bandwidth, kernel, weights))
+    if np.size(bandwidth) == 1:
+        assert np.array_equal(grid.pdf, convolved(density, grid.axes))
+
+
+@pytest.mark.parametrize("kernel", list(KERNELS)[4:])
+@pytest.mark.parametrize("bandwidth", [1.0, TILTED], ids=["upright", "tilted"])
+def test_a_spline_stays_within_its_bound_of_a_compact_kernel(kernel, bandwidth, monkeypatch):
+    found = []
+
+    def record(*arguments, add_up=point_values.sum_by_spline):
+        found.append(add_up(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr(point_values, "sum_by_spline", record)
+    monkeypatch.setattr(point_values, "tiles_cost", lambda *_: np.inf)
+    axes = (np.linspace(-2, 2, 81),) * 2
+    for row in np.random.default_rng(0).uniform(0, 0.05, (3, 1, 2)):
+        mixture = ds.kde(row, bandwidth, kernel=kernel)._mixture
+        point_values.point_values(mixture, axes, 1.0)
+        expected = exact_values(row, axes, bandwidth, kernel) * np.exp(mixture.log_volume)
+        assert np.abs(found[-1][0].ravel() - expected).max() <= found[-1][1]
+
+
+@pytest.mark.parametrize("bandwidth", [1.0, TILTED], ids=["upright", "tilted"])
+@pytest.mark.parametrize("step", [0.05, 0.49, 0.79])
+def test_a_spline_and_a_tip_add_up_to_the_exponential(bandwidth, step, monkeypatch):
+    monkeypatch.setattr(point_values, "_PER_PAIR", np.inf)
+    axes = (np.arange(-12, 13) * step,) * 2
+    for row in np.random.default_rng(0).uniform(0, step, (6, 1, 2)):
+        mixture = ds.kde(row, bandwidth, kernel="exponential")._mixture
+        found = point_values.point_values(mixture, axes, 1e-3).ravel()
+        errors = found - exact_values(row, axes, bandwidth, "exponential")
+        assert np.abs(errors).max() <= point_values.TIP_ERROR * found.max()
+
+
+@pytest.mark.parametrize("kernel", ["tophat", "parzen"])
+def test_grid_points_on_a_flat_kernels_edge_fall_as_they_do_for_pdf(kernel):
+    X = np.random.default_rng(0).integers(0, 4, (2000, 2)) / 10
+    density = ds.kde(X, 0.2, kernel=kernel)
+    grid = density.grid(11, limits=(-0.3, 0.7))
     assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
-    if kernel != "exponential" or limits[0] < 0:
-        assert np.array_equal(grid.pdf, grid_by_moments(density._mixture, grid.axes, 9e-4))
 
 
-def test_cell_moments_decline_a_grid_that_they_cannot_vouch_for():
+def test_a_spline_declines_a_grid_that_it_cannot_vouch_for():
     density = ds.kde(np.random.default_rng(0).normal(size=(50_000, 2)), 0.3, kernel="exponential")
     grid = density.grid(40, limits=(6.5, 12))
-    assert grid_by_moments(density._mixture, grid.axes, 9e-4) is None
+    assert convolved(density, grid.axes) is None
     assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+@pytest.mark.parametrize("bandwidth", [[1.0, 2.0], TILTED], ids=["upright", "tilted"])
+@pytest.mark.parametrize("steps", [(1.19, 2.39), (1.5, 0.4), (2.5, 5.0)])
+def test_a_spline_gives_the_cell_averages_of_many_rows(kernel, bandwidth, steps, monkeypatch):
+    X, found = np.array([[2.23, 1.57], [-0.7, 0.1]]), []
+
+    def record(*arguments, add_up=cell_masses._by_spline):
+        found.append(add_up(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr(cell_masses, "_by_spline", record)
+    density = ds.kde(np.tile(X, (50_000, 1)), bandwidth, kernel=kernel)
+    grid = density.grid((3, 5), limits=[(0, 2 * steps[0]), (0, 4 * steps[1])])
+    assert found[0] is not None or steps[0] > 2
+    assert_near_peak(grid, cell_averages(ds.kde(X, bandwidth, kernel=kernel), grid))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ class Grid:
 
 def grid_axes(size: Data, limits: Data, dimension: int) -> tuple[Floats, ...]:
     """Even axes of `size` points between `limits`; either is given once or for each column."""
-    sizes = [size] * dimension if np.ndim(size) == 0 else list(size)
+    sizes = [size] * dimension if isinstance(size, int) or np.ndim(size) == 0 else list(size)
     if len(sizes) != dimension:
         raise ValueError(f"size must be one number or {dimension}, not {len(sizes)}.")
     sizes = [whole_number(points, "size", least=2) for points in sizes]
@@ -51,12 +51,18 @@ def grid_axes(size: Data, limits: Data, dimension: int) -> tuple[Floats, ...]:
     ends = read_numbers(limits, "limits").values.astype(np.float64)
     if ends.shape not in ((2,), (dimension, 2)):
         raise ValueError(f"limits must be (low, high), or one such pair per column, not {limits}.")
-    ends = np.broadcast_to(ends, (dimension, 2))
-    if not (np.isfinite(ends).all() and (ends[:, 0] < ends[:, 1]).all()):
-        raise ValueError(f"limits must be finite, each low below its high, not {ends.tolist()}.")
-    return tuple(
-        np.linspace(pair[0], pair[1], points) for pair, points in zip(ends, sizes, strict=True)
-    )
+    pairs = ends.tolist() if ends.ndim == 2 else [ends.tolist()] * dimension
+    if not all(-math.inf < low < high < math.inf for low, high in pairs):
+        raise ValueError(f"limits must be finite, each low below its high, not {pairs}.")
+    return tuple(map(_even_axis, pairs, sizes))
+
+
+def _even_axis(ends: list[float], points: int) -> Floats:
+    """The points of `np.linspace`, whose checks take longer than a small grid's sums."""
+    low, high = ends
+    axis = np.arange(float(points)) * ((high - low) / (points - 1)) + low
+    axis[-1] = high
+    return axis
 
 
 def grid_steps(axes: tuple[Floats, ...]) -> Floats:
@@ -65,5 +71,7 @@ def grid_steps(axes: tuple[Floats, ...]) -> Floats:
 
 def grid_points(axes: tuple[Floats, ...]) -> Floats:
     """Every point of the grid as a row, the last column varying fastest."""
+    if len(axes) == 1:
+        return axes[0][:, None]
     mesh = np.meshgrid(*axes, indexing="ij", copy=False)
     return np.stack(mesh, axis=-1).reshape(-1, len(axes))

@@ -1,200 +1,175 @@
 """The mass of a kernel estimate in each cell of a coarse grid, in one or two columns.
 
-The mass that one row gives to the cells around it depends only on its phase: how far the kernel's
-near end is from the next cell edge. It is tabulated by phase, and interpolated for each row.
+Each row's mass is deposited from a table. Where a kernel that decays covers many cells, its smooth
+part is convolved on a lattice instead.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
-from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats
-from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges
-from densitas._compute.vectors import (
-    Vector,
-    floor,
-    fma,
-    load,
-    maximum,
-    minimum,
-    peek,
-    store,
-    to_integer,
-)
+from densitas._compute.gauss import gauss_rule
 from densitas.core.checks import check_size
-from densitas.core.grid import grid_points, grid_steps
-from densitas.core.sample import Sample, read_sample
-from densitas.kernels.scale import Bandwidth, Frame
-from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL, GAUSSIAN, Kernel
-from densitas.kernels.sums.planner import log_heights
+from densitas.core.grid import grid_steps
+from densitas.core.sample import Sample
+from densitas.kernels.deposits import Footprint, deposit, deposit_cost
+from densitas.kernels.heights import (
+    TIP_CELLS,
+    blunt_heights,
+    cell_length,
+    heights_at,
+    squared_radii,
+    to_heights,
+)
+from densitas.kernels.scale import Bandwidth
+from densitas.kernels.shapes import BALL, CONE, CUBE, DOME, EXPONENTIAL, GAUSSIAN, Kernel
+from densitas.kernels.spline_grid import lay_lattice, sum_by_spline
 
-_WIDTH = 8
-# The table leaves out this much of a kernel's mass.
+# A table leaves out this much of a kernel's mass, which takes these radii in one and two columns.
 _TAIL = 1e-4
-_GAUSSIAN_RADIUS = 4.1
-# Table steps in one standard deviation. Interpolation then errs by under 1/(12·20²) per axis.
-_GAUSSIAN_STEPS = 20
-# Kinks and jumps err in proportion to the step, not to its square.
-_OTHER_STEPS = {1: 4000, 2: 500}
-# In two columns, where the table is costly, a kernel without a jump makes do with fewer.
-_CONTINUOUS_STEPS = {EXPONENTIAL: 24, DOME: 100, CONE: 100}
+_RADII = {GAUSSIAN: (4.1, 4.1), EXPONENTIAL: (9.3, 11.0)}
+# Phases in a bandwidth. Interpolation errs by their spacing squared, or at a jump by the spacing.
+_LINE_PHASES = {GAUSSIAN: 24, EXPONENTIAL: 48, DOME: 64, CONE: 64}
+_LINE_PHASES_FOR_JUMPS, _LINE_NODES = 2000, 4000
+_PLANE_PHASES = {GAUSSIAN: 20, EXPONENTIAL: 24, DOME: 100, CONE: 100, BALL: 128}
+_PLANE_PHASES_FOR_JUMPS = 500
 _LONGEST_TABLE = {1: 2**20, 2: 1400}
 _MOST_TABLE_VALUES = 2**24
-_MOST_TASKS = 8
-
-
-class _Axis(NamedTuple):
-    start: float  # a row here has the near end of its kernel on the grid's first edge
-    cells_per_unit: float
-    phases_per_cell: float
-    last_phase: float  # from here on the kernel lies in one cell
-    cells: int
+# The longest cell of a lattice, in bandwidths, on which a spline can stand for a Gaussian.
+_GAUSSIAN_CELL = 0.4
 
 
 def cell_masses(
     sample: Sample, bandwidth: Bandwidth, kernel: Kernel, axes: tuple[Floats, ...]
 ) -> Floats:
-    """The share of all the mass in the cell centred on each grid point."""
+    """The mass, as the rows' own add up, in the cell centred on each grid point."""
     steps = grid_steps(axes)
-    per_step, halves = _size_table(bandwidth, kernel, steps)
-    pitches = steps / per_step
-    table = _stencils(_kernel_masses(bandwidth, kernel, pitches, halves), per_step)
-    layout = [
-        _Axis(axis[0] - step / 2 + half * pitch, 1 / step, k, min(k, 2 * half), len(axis))
-        for axis, step, pitch, k, half in zip(axes, steps, pitches, per_step, halves, strict=True)
-    ]
-    masses = NO_FLOATS if sample.masses is None else sample.masses
-    cells, run = layout[-1].cells, table.shape[-1]
-
-    def on_line(start: int, stop: int) -> Floats:
-        # Kept by first cell, because overlapping vector stores would stall on each other.
-        runs = np.zeros((cells + run + 1, run))
-        _deposit_on_line(sample.coordinates, masses, (start, stop), layout[0], table, runs)
-        return sum((runs[run - k : run - k + cells, k] for k in range(run)), np.zeros(cells))
-
-    def on_plane(start: int, stop: int) -> Floats:
-        totals = np.zeros((layout[0].cells, cells + 2 * _WIDTH))
-        _deposit_on_plane(
-            sample.coordinates, masses, (start, stop), (layout[0], layout[1]), table, totals
-        )
-        return totals[:, _WIDTH:-_WIDTH]
-
-    tasks = min(_MOST_TASKS, _MOST_TABLE_VALUES // (_WIDTH * math.prod(map(len, axes))) + 1)
-    step = max(sample.rows // tasks + 1, 2**12)
-    totals = np.sum(map_ranges(on_line if len(axes) == 1 else on_plane, sample.rows, step), axis=0)
-    return totals / (masses.sum() or sample.rows)
+    if len(axes) == 1:
+        return deposit(sample, _on_line(kernel, float(bandwidth.scales[0]), float(steps[0])), axes)
+    if kernel.form == CUBE and bandwidth.correlation is None:
+        # Its mass below a point is bilinear, and so are its shares if it is shorter than a cell.
+        phases = np.where(steps < bandwidth.scales, _LINE_PHASES_FOR_JUMPS, 1).tolist()
+        footprint = Footprint(np.diag([0.0, 1.0]), (bandwidth.scales / 2).tolist(), phases)
+        return deposit(sample, footprint, axes)
+    if kernel.form in _RADII and (found := _by_spline(sample, bandwidth, kernel, axes)) is not None:
+        return found
+    footprint = _on_plane(kernel, bandwidth, steps, _radius(kernel, 2), partial(heights_at, kernel))
+    footprint.below[:] /= footprint.below[-1, -1]
+    return deposit(sample, footprint, axes)
 
 
-def _size_table(bandwidth: Bandwidth, kernel: Kernel, steps: Floats) -> tuple[Floats, Floats]:
-    """For each axis, the table's cells in one step of the grid, and in half the kernel."""
-    dimension, longest = len(steps), _LONGEST_TABLE[len(steps)]
-    radius = _GAUSSIAN_RADIUS if kernel.form == GAUSSIAN else kernel.reach(dimension, _TAIL)
-    core = min(kernel.reach(dimension, 0.5), 1.0)
-    if radius > core * longest / 40:
+def _radius(kernel: Kernel, dimension: int) -> float:
+    if kernel.form in _RADII:
+        return _RADII[kernel.form][dimension - 1]
+    radius = kernel.reach(dimension, _TAIL)
+    if radius > _core(kernel, dimension) * _LONGEST_TABLE[dimension] / 40:
         raise ValueError(
             "This kernel's tails are too long to average over grid cells. Pass a larger size or "
             "narrower limits, so that the step is at most the bandwidth."
         )
-    per_width = _GAUSSIAN_STEPS if kernel.form == GAUSSIAN else _OTHER_STEPS[dimension]
-    if dimension == 2 and not kernel.half_power:
-        per_width = _CONTINUOUS_STEPS.get(kernel.form, per_width)
-    reaches, wanted = radius * bandwidth.scales, core * bandwidth.slice_widths() / per_width
-    per_step = np.ceil(steps / np.maximum(wanted, 2 * reaches / longest))
-    halves = np.ceil(reaches / steps * per_step)
+    return radius
+
+
+def _core(kernel: Kernel, dimension: int) -> float:
+    """The length, in bandwidths, over which the kernel changes."""
+    return min(kernel.reach(dimension, 0.5), 1.0)
+
+
+def _on_line(kernel: Kernel, width: float, step: float) -> Footprint:
+    below, radius, core = _unit_line(kernel)
+    span = min(step / width, 2 * radius)
+    if kernel.form in (BALL, CUBE) and span == 2 * radius:
+        return Footprint(below, [radius * width], [1])
+    per_width = _LINE_PHASES.get(kernel.form, _LINE_PHASES_FOR_JUMPS)
+    phases = span / core * (_LINE_PHASES_FOR_JUMPS if kernel.half_power else per_width)
+    return Footprint(below, [radius * width], [min(math.ceil(phases), len(below))])
+
+
+@lru_cache(16)
+def _unit_line(kernel: Kernel) -> tuple[Floats, float, float]:
+    """The mass below even nodes by the midpoint rule, how far they reach, and the core's length."""
+    radius, core = _radius(kernel, 1), _core(kernel, 1)
+    half = min(math.ceil(radius / core * _LINE_NODES), _LONGEST_TABLE[1] // 2)
+    heights = heights_at(kernel, np.array([[radius / half]]), [np.arange(0.5 - half, half)])
+    below = np.append(0.0, np.cumsum(heights))
+    return below / below[-1], radius, core
+
+
+def _on_plane(
+    kernel: Kernel,
+    bandwidth: Bandwidth,
+    steps: Floats,
+    radius: float,
+    heights: Callable[[Floats, list[Floats]], Floats],
+) -> Footprint:
+    """The integral of `heights` by the midpoint rule, with a whole number of nodes in a step."""
+    widths, reaches = _core(kernel, 2) * bandwidth.slice_widths(), radius * bandwidth.scales
+    per_width = np.full(2, _PLANE_PHASES.get(kernel.form, _PLANE_PHASES_FOR_JUMPS), float)
+    if kernel.half_power:
+        per_width[:] = _PLANE_PHASES_FOR_JUMPS
+    elif kernel.form == BALL:
+        # The area behind a chord goes with its depth to the power 3/2; a thin cell holds little.
+        per_width *= np.maximum(widths / steps, 1) ** (2 / 3)
+    elif kernel.form == EXPONENTIAL:
+        # A large cell blunts the tip.
+        per_width /= np.clip((steps / widths).min() / 2, 1, 2)
+    per_step = np.ceil(steps / np.maximum(widths / per_width, 2 * reaches / _LONGEST_TABLE[2]))
+    pitches = steps / per_step
+    halves = np.ceil(reaches / pitches + 0.5)
     size, advice = int(np.prod(4 * halves)), "Make the grid's steps more alike, in bandwidths."
-    check_size(size, "The table of cell masses", advice, limit=_MOST_TABLE_VALUES)
-    return per_step, halves
-
-
-def _kernel_masses(bandwidth: Bandwidth, kernel: Kernel, pitches: Floats, halves: Floats) -> Floats:
-    """One kernel's mass in each cell of the table, by the midpoint rule."""
+    check_size(size, "The table of cell masses", advice, limit=2 * _MOST_TABLE_VALUES)
     if bandwidth.correlation is not None:
         # A ridge thinner than the table's pitch would slip between its points.
         closest = math.sqrt(max(1 - (2 * (pitches / bandwidth.scales).max()) ** 2, 0.0))
         tilt = np.clip(bandwidth.correlation[0, 1], -closest, closest)
         bandwidth = Bandwidth(bandwidth.scales, np.array([[1, tilt], [tilt, 1]]))
-    frame = Frame(bandwidth, read_sample(np.zeros((1, len(pitches)))))
-    offsets = tuple((np.arange(-n, n) + 0.5) * p for n, p in zip(halves, pitches, strict=True))
-    points = frame.map(np.ascontiguousarray(grid_points(offsets).T))
-    heights = np.exp(log_heights(kernel, frame.widths, points))
-    return (heights / heights.sum()).reshape([len(axis) for axis in offsets])
+    whiten = bandwidth.correlation_power(-0.5) * (pitches / bandwidth.scales)
+    below = np.zeros((2 * halves + 1).astype(int))
+    np.cumsum(heights(whiten, [np.arange(-n, n) + 0.5 for n in halves]), 1, out=below[1:, 1:])
+    np.cumsum(below, 0, out=below)
+    below *= np.linalg.det(whiten)
+    phases = np.minimum(per_step, 2 * halves).astype(int).tolist()
+    return Footprint(below, (halves * pitches).tolist(), phases)
 
 
-def _stencils(masses: Floats, per_step: Floats) -> Floats:
-    """Indexed by both phases, then both cells counted from the kernel's near end."""
-    table = masses
-    for axis in reversed(range(masses.ndim)):
-        length = table.shape[axis]
-        stride = int(min(per_step[axis], length))
-        edges = np.arange(stride + 1)[:, None] + stride * np.arange(-1, -(-length // stride) + 1)
-        below = np.insert(np.cumsum(table, axis=axis), 0, 0.0, axis=axis)
-        table = np.diff(below.take(np.clip(edges, 0, length), axis=axis), axis=axis + 1)
-    table = table if masses.ndim == 1 else table.transpose(0, 2, 1, 3)
-    # Zeros fill each run of cells up to whole vectors.
-    padding = [(0, 0)] * (table.ndim - 1) + [(0, -table.shape[-1] % _WIDTH)]
-    return np.ascontiguousarray(np.pad(table, padding))
+def _by_spline(
+    sample: Sample, bandwidth: Bandwidth, kernel: Kernel, axes: tuple[Floats, ...]
+) -> Floats | None:
+    """None if deposits alone cost less. The exponential's tip is deposited in any case."""
+    steps, reaches = grid_steps(axes), _radius(kernel, 2) * bandwidth.scales
+    if (steps > reaches).any():
+        return None
+    whiten = bandwidth.correlation_power(-0.5) * (steps / bandwidth.scales)
+    lengths, is_pointed = np.linalg.norm(whiten, axis=0), kernel.form == EXPONENTIAL
+    if is_pointed:
+        parts = np.ceil(2 * lengths / lengths.max())
+    else:
+        parts = np.ceil(np.sqrt(np.abs(whiten.T @ whiten).sum(axis=0)) / _GAUSSIAN_CELL)
+    tip = TIP_CELLS * cell_length(whiten / parts) * is_pointed
+    if (lattice := lay_lattice(sample, axes, parts, 1.2 * reaches + steps)) is None:
+        return None
+    of_tips = deposit_cost(sample.rows, 2 * tip * bandwidth.scales / steps) * is_pointed
+    if lattice.cost(sample.rows) + of_tips > deposit_cost(sample.rows, 2 * reaches / steps):
+        return None
 
+    def integrals() -> Floats:
+        """Of the smooth part, over a cell of the grid at each of the lattice's offsets."""
+        rules, offsets = [gauss_rule(int(part) + 1) for part in parts], lattice.offsets()
+        nodes = [np.add.outer(offsets[k] / parts[k], rules[k][0] - 0.5).ravel() for k in range(2)]
+        squares = squared_radii(whiten, nodes)
+        heights = blunt_heights(tip, squares) if is_pointed else to_heights(kernel, squares)
+        heights = heights.reshape(len(offsets[0]), len(rules[0][1]), len(offsets[1]), -1)
+        return np.einsum("iajb,a,b->ij", heights, rules[0][1], rules[1][1]) * np.linalg.det(whiten)
 
-@inlined
-def _locate(axis: _Axis, value: float, run: int) -> tuple[int, int, float]:
-    """The first cell that a row touches, its phase, and the way to the next phase."""
-    place = minimum(maximum((value - axis.start) * axis.cells_per_unit, -run), axis.cells)
-    cell = floor(place)
-    phase = minimum((cell + 1 - place) * axis.phases_per_cell, axis.last_phase)
-    whole = floor(minimum(phase, axis.last_phase - 1))
-    return to_integer(cell), to_integer(whole), phase - whole
+    def tip_heights(whiten: Floats, offsets: list[Floats]) -> Floats:
+        squares = squared_radii(whiten, offsets)
+        return np.maximum(to_heights(kernel, squares.copy()) - blunt_heights(tip, squares), 0.0)
 
-
-@inlined
-def _blend(table: Floats, at: int, next_phase: int, share: float, mass: float) -> Vector:
-    near = load(table, at, _WIDTH) * (mass - mass * share)
-    return fma(load(table, at + next_phase, _WIDTH), mass * share, near)
-
-
-@compiled
-def _deposit_on_line(
-    coordinates: Floats,
-    masses: Floats,
-    span: tuple[int, int],
-    axis: _Axis,
-    table: Floats,
-    runs: Floats,
-) -> None:
-    run = table.shape[1]
-    for cell in range(0, run, _WIDTH):
-        for row in range(span[0], span[1]):
-            first, phase, share = _locate(axis, peek(coordinates, row), run)
-            mass, to = peek(masses, row) if len(masses) else 1.0, (first + run) * run + cell
-            store(
-                runs,
-                to,
-                load(runs, to, _WIDTH) + _blend(table, phase * run + cell, run, share, mass),
-            )
-
-
-@compiled
-def _deposit_on_plane(
-    coordinates: Floats,
-    masses: Floats,
-    span: tuple[int, int],
-    axes: tuple[_Axis, _Axis],
-    table: Floats,
-    totals: Floats,
-) -> None:
-    _, phases, lines, run = table.shape
-    along, across = lines * run, phases * lines * run
-    for row in range(span[0], span[1]):
-        mass = masses[row] if len(masses) else 1.0
-        top, first_phase, down = _locate(axes[0], coordinates[0, row], lines)
-        left, second_phase, right = _locate(axes[1], coordinates[1, row], run)
-        stencil = first_phase * across + second_phase * along
-        for cell in range(max(-left, 0) // _WIDTH * _WIDTH, min(run, axes[1].cells - left), _WIDTH):
-            for line in range(max(-top, 0), min(lines, len(totals) - top)):
-                at = stencil + line * run + cell
-                added = _blend(table, at, along, right, mass - mass * down)
-                added += _blend(table, at + across, along, right, mass * down)
-                to = (top + line) * totals.shape[1] + _WIDTH + left + cell
-                store(totals, to, load(totals, to, _WIDTH) + added)
+    masses, rounding = sum_by_spline(sample, lattice, integrals, None)
+    if is_pointed:
+        masses += deposit(sample, _on_plane(kernel, bandwidth, steps, tip, tip_heights), axes)
+    masses[masses < min(rounding, 1e-5 * masses.max())] = 0.0
+    return np.maximum(masses, 0.0) * math.exp(-kernel.log_integral(2))

@@ -1,6 +1,7 @@
 """A kernel estimate on a grid: point values, or averages over cells too long for the kernel."""
 
 import math
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -9,13 +10,11 @@ from densitas._compute.arrays import Booleans, Floats
 from densitas._compute.gauss import gauss_rule
 from densitas.core.checks import check_size
 from densitas.core.grid import Grid, grid_points, grid_steps
-from densitas.kernels.bandwidth.folding import fold
 from densitas.kernels.domain import FREE, PERIODIC, TRANSFORM, Side
 from densitas.kernels.landmarks import points_near_rows
 from densitas.kernels.mixture import Mixture
 from densitas.kernels.scattering import Rule, average_by_scattering
-from densitas.kernels.shapes import CUSTOM, GAUSSIAN
-from densitas.kernels.sums.terms import is_flat
+from densitas.kernels.shapes import BALL, CUBE, CUSTOM, GAUSSIAN
 
 # Of the 1e-3 of the peak that a grid may be off by. Averaging over cells gets as much again.
 _TOLERANCE = 3e-4
@@ -29,58 +28,56 @@ _PIECE = 3.0
 _THINNEST = 1e-3
 # Other kernels have kinks and jumps, and get as many nodes as this, in all, allows.
 _NODES_FOR_KINKS = 2**22
-_FEWEST_ROWS_TO_BIN = 2**14
-# The finer bins are for tied rows, and the finest for kernels that jump.
-_BINS_PER_WIDTH = (128, 1024, 8192)
+# Far from zero a grid's points are rounded, and no longer even. This is in bandwidths.
+_MOST_ROUNDING = 1e-5
+# So few pairs of a row and a grid point are summed before any other way is set up.
+_FEW_PAIRS = 2**17
 
 
 def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Floats, ...]) -> Grid:
-    steps, widths = grid_steps(axes), mixture.narrowest.slice_widths()
+    steps, widths = grid_steps(axes).tolist(), mixture.narrowest.slice_widths().tolist()
     is_plain = mixture.factors is None and all(side.kind == FREE for side in mixture.domain)
-    if all(_longest_step(mixture, at, axis) <= widths[at] for at, axis in enumerate(axes)):
-        for per_width in _BINS_PER_WIDTH if is_plain and len(axes) == 1 else ():
-            if (values := _from_bins(mixture, axes[0], per_width)) is not None:
-                return Grid(axes, values)
-        if is_plain and len(axes) == 2 and mixture.kernel.form != GAUSSIAN:
-            from densitas.kernels.cell_moments import grid_by_moments
-
-            if (values := grid_by_moments(mixture, axes, 3 * _TOLERANCE)) is not None:
-                return Grid(axes, values)
+    longest = steps if is_plain else [_longest_step(mixture, *pair) for pair in enumerate(axes)]
+    if all(map(operator.le, longest, widths)):
+        if is_plain and (values := _convolved(mixture, axes, widths)) is not None:
+            return Grid(axes, values)
         logs = logpdf(grid_points(axes), _TOLERANCE, "peak")
         return Grid(axes, np.exp(logs).reshape([len(axis) for axis in axes]))
     if is_plain and len(axes) <= 2:
         from densitas.kernels.cell_masses import cell_masses
 
         masses = cell_masses(mixture.rows, mixture.bandwidth, mixture.kernel, axes)
-        return Grid(axes, masses / steps.prod(), averaged=True)
+        return Grid(axes, masses / mixture.total / math.prod(steps), averaged=True)
     return Grid(axes, _average_by_quadrature(mixture, axes), averaged=True)
 
 
-def _from_bins(mixture: Mixture, axis: Floats, per_width: int) -> Floats | None:
-    """Point values with the rows merged in narrow bins, if that saves time and is accurate.
+def _convolved(mixture: Mixture, axes: tuple[Floats, ...], widths: list[float]) -> Floats | None:
+    """Point values by a way that relies on even steps, if there is one and it keeps the bound."""
+    kernel = mixture.kernel
+    if (
+        mixture.rows.rows * math.prod(map(len, axes)) <= _FEW_PAIRS
+        or kernel.form == CUSTOM
+        or kernel.half_power
+        or len(axes) > 3
+        or any(
+            math.ulp(max(-axis[0], axis[-1])) > _MOST_ROUNDING * width
+            for axis, width in zip(axes, widths, strict=True)
+        )
+    ):
+        return None
+    if len(axes) == 1:
+        from densitas.kernels.line_grid import grid_from_bins
 
-    A bin errs only if it holds one of the kernel's three kinks or two jumps. The rest are smooth,
-    and err by the square of their width.
-    """
-    rows, form = mixture.rows, mixture.kernel.form
-    if form in (GAUSSIAN, CUSTOM) or rows.rows < _FEWEST_ROWS_TO_BIN:
+        return grid_from_bins(mixture, axes[0], 3 * _TOLERANCE)
+    if kernel.form in (BALL, CUBE) and len(axes) == 2:
+        from densitas.kernels.chords import grid_from_chords
+
+        return grid_from_chords(mixture, axes, 3 * _TOLERANCE)
+    if kernel.form in (GAUSSIAN, BALL, CUBE):
         return None
-    if is_flat(form) and per_width < _BINS_PER_WIDTH[-1]:
-        return None
-    step = mixture.bandwidth.scales[0] / per_width
-    bins = (rows.high[0] - rows.low[0]) / step + 2
-    if bins > rows.rows / 2:
-        return None
-    masses, moved = fold(
-        rows.coordinates[0], rows.masses, rows.low[0], step, 2 ** int(bins).bit_length()
-    ).T
-    filled = np.flatnonzero(masses)
-    centres = rows.low + (filled + moved[filled] / masses[filled]) * step
-    merged = rows._replace(coordinates=centres[None], masses=masses[filled])
-    binned = Mixture(merged, mixture.bandwidth, mixture.kernel, mixture.domain)
-    values = np.exp(binned.log_density(axis[None], _TOLERANCE))
-    worst = masses.max() * (2 if is_flat(form) else 2 / per_width) / mixture.total
-    return values if worst <= 2 * _TOLERANCE * values.max() * math.exp(mixture.log_volume) else None
+    from densitas.kernels.point_values import point_values
+
+    return point_values(mixture, axes, 3 * _TOLERANCE)
 
 
 def _cell_edges(side: Side, axis: Floats) -> Floats:

@@ -21,13 +21,10 @@ _TAIL = 0.01
 def extent(mixture: Mixture) -> Floats:
     """A D × 2 box in the data's units that holds nearly all the mass."""
     rows, ends = mixture.rows, []
-    # A transform turns a wide margin into a vast one.
-    radii = [
-        mixture.kernel.reach(rows.dimension, _TAIL) / (1 + (side.kind == TRANSFORM))
-        for side in mixture.domain
-    ]
+    radius = mixture.kernel.reach(rows.dimension, _TAIL)
     for at, side in enumerate(mixture.domain):
-        margin = radii[at] * mixture.bandwidth.scales[at]
+        # A transform turns a wide margin into a vast one.
+        margin = radius / (1 + (side.kind == TRANSFORM)) * mixture.bandwidth.scales[at]
         box = np.array([rows.low[at] - margin, rows.high[at] + margin])
         if mixture.factors is not None:
             margins = margin * np.minimum(mixture.factors, 1 if side.kind == TRANSFORM else 4)

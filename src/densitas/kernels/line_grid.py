@@ -1,0 +1,186 @@
+"""Point values on a grid in one column, from rows shared between the nodes of finer bins.
+
+That takes the kernel as a straight line across each bin. Its tip lies on a node, and rows in a bin
+that holds its edge are put right one by one, so the error goes with the square of the bins' width.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas._compute.absent import NO_FLOATS
+from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.pool import map_ranges
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import (
+    fma,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    peek,
+    select,
+    splat,
+    store,
+    sum_lanes,
+    to_integer,
+)
+from densitas.kernels.heights import to_heights
+from densitas.kernels.mixture import Mixture
+from densitas.kernels.shapes import CUBE, EXPONENTIAL, GAUSSIAN
+from densitas.kernels.sums.terms import Ruler, decays, height, separate
+
+# Where a kernel ends, in bandwidths. Those that decay are then below _CUT.
+_RADII, _CUT = {GAUSSIAN: 6.1, EXPONENTIAL: 18.5, CUBE: 0.5}, 1e-8
+_BINS_PER_WIDTH, _BINS_PER_COMPACT_WIDTH = 16, 48
+# Spare bins make the rows that need putting right rarer.
+_ROWS_PER_SPARE_BIN, _MOST_SPARE_BINS = 8, 2**14
+# A bin costs as much as so many pairs of a row and a grid point.
+_PAIRS_PER_BIN, _MOST_BINS = 32, 2**22
+# A transform costs as much for each bin as this many products.
+_PRODUCTS_PER_BIN = 200
+_MOST_TASKS, _FEWEST_ROWS_PER_TASK = 16, 2**18
+_BLOCK, _WIDTH = 256, 4 * LANES
+
+
+class _Bins(NamedTuple):
+    """Grid point i lies on node `margin` + (i << `bits`)."""
+
+    axis: Floats
+    per_unit: float
+    margin: int
+    bits: int
+    taps: Floats  # the kernel's heights at whole offsets, from −margin to margin
+    edges: Integers  # the offsets of the bins that may hold an edge of the kernel
+    is_marked: Booleans  # for each bin between two grid points
+
+
+def grid_from_bins(mixture: Mixture, axis: Floats, tolerance: float) -> Floats | None:
+    """The density, or None if this would not pay or might err by `tolerance` of the peak."""
+    sums, form = mixture.sums, mixture.kernel.form
+    if (bins := _lay_bins(mixture, mixture.frame.map(axis[None])[0])) is None:
+        return None
+    length = ((len(axis) - 1) << bins.bits) + len(bins.taps)
+    masses = NO_FLOATS if sums.masses is None else sums.masses
+
+    def deposit(start: int, stop: int) -> Floats:
+        own = np.zeros(length + _WIDTH + len(axis))
+        rows = sums.coordinates[0, start:stop], masses[start:stop]
+        _deposit(form, sums.ruler, *rows, bins, own[:length], own[-len(axis) :])
+        return own
+
+    step = max(sums.rows // _MOST_TASKS + 1, _FEWEST_ROWS_PER_TASK, 4 * length)
+    total, *others = map_ranges(deposit, sums.rows, step)
+    for other in others:
+        total += other
+    # The outer nodes caught the rows that are out of reach.
+    total[:2] = total[length - 2 : length] = 0.0
+    # A compact kernel's curvature is under 4 for each power, and more than that is a kink.
+    steepest = 4 * max(len(mixture.kernel.coefficients), 1) / (bins.per_unit * sums.widths[0]) ** 2
+    values, errors = _correlate(total[: -len(axis)], _with_misfits(bins.taps, steepest), bins)
+    values += total[-len(axis) :]
+    peak = values.max()
+    if not errors.max() + _CUT * sums.total <= tolerance * peak:
+        return None
+    values[values < 1e-14 * peak] = 0.0
+    return values * (math.exp(-mixture.log_volume) / mixture.total)
+
+
+def _lay_bins(mixture: Mixture, axis: Floats) -> _Bins | None:
+    form, rows, width = mixture.kernel.form, mixture.rows.rows, float(mixture.sums.widths[0])
+    first, last = float(axis[0]), float(axis[-1])
+    step = (last - first) / (len(axis) - 1)
+    wanted = step / width * (_BINS_PER_WIDTH if decays(form) else _BINS_PER_COMPACT_WIDTH)
+    if not decays(form):
+        wanted = max(wanted, min(rows // _ROWS_PER_SPARE_BIN, _MOST_SPARE_BINS) / 2 / len(axis))
+    bits = math.ceil(math.log2(max(wanted, 1)))
+    per_unit = 2**bits / step
+    reach = _RADII.get(form, 1.0) * width * per_unit
+    most = min(rows * len(axis) / _PAIRS_PER_BIN, _MOST_BINS)
+    if not (len(axis) << bits) + 2 * reach <= most:
+        return None
+    margin, doubt = int(reach) + 4, 8 * math.ulp(max(-first, last, width)) * per_unit
+    offsets = np.arange(-margin, margin + 1) / (per_unit * width)
+    ends = () if decays(form) else (-reach, reach)
+    edges = np.array(sorted({math.floor(e + d) for e in ends for d in (-doubt, doubt)}), np.int64)
+    is_marked = np.zeros(2**bits, dtype=bool)
+    is_marked[edges % 2**bits] = True
+    taps = to_heights(mixture.kernel, offsets * offsets)
+    return _Bins(axis, per_unit, margin, bits, taps, edges, is_marked) if doubt < 0.5 else None
+
+
+@compiled
+def _deposit(
+    form: int, ruler: Ruler, x: Floats, masses: Floats, bins: _Bins, nodes: Floats, fixes: Floats
+) -> None:
+    """Locate a block of rows in vectors, then add each to both of its nodes in one store."""
+    cells, shares = np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
+    origin, last, phases = bins.axis[0], len(nodes) - 2.0, len(bins.is_marked) - 1
+    is_lower = lane_numbers(2) == 0
+    slopes, heights = select(is_lower, -1.0, 1.0), select(is_lower, 1.0, 0.0)
+    for first in range(0, len(x), _BLOCK):
+        count = min(_BLOCK, len(x) - first)
+        for row in range(count):
+            place = (peek(x, first + row) - origin) * bins.per_unit + bins.margin
+            place = minimum(maximum(place, 0.0), last)
+            store(cells, row, to_integer(place))
+            store(shares, row, place - to_integer(place))
+        for row in range(count):
+            cell, share = peek(cells, row), peek(shares, row)
+            mass = peek(masses, first + row) if len(masses) else 1.0
+            store(nodes, cell, fma(fma(slopes, share, heights), mass, load(nodes, cell, 2)))
+            if len(bins.edges) and peek(bins.is_marked, (cell - bins.margin) & phases):
+                _put_right(form, ruler, bins, (peek(x, first + row), share, mass), cell, fixes)
+
+
+@inlined
+def _put_right(
+    form: int, ruler: Ruler, bins: _Bins, row: tuple[float, float, float], cell: int, fixes: Floats
+) -> None:
+    """Swap the straight line for the kernel, at the grid points that have an edge in this bin."""
+    x, share, mass = row
+    for at in range(len(bins.edges)):
+        tap = bins.margin + peek(bins.edges, at)
+        point = (cell - tap) >> bins.bits
+        if point << bins.bits == cell - tap and 0 <= point < len(fixes):
+            apart = separate(form, False, 0.0, peek(bins.axis, point) - x, peek(ruler.per_axis, 0))
+            line = peek(bins.taps, tap) * (1 - share) + peek(bins.taps, tap + 1) * share
+            store(fixes, point, peek(fixes, point) + mass * (height(form, ruler, apart) - line))
+
+
+@compiled
+def _with_misfits(taps: Floats, steepest: float) -> Floats:
+    """The taps, and what a chord may miss beside each: an eighth of the second difference."""
+    both = np.zeros((2, (len(taps) + _WIDTH - 1) // _WIDTH * _WIDTH))
+    for at in range(1, len(taps) - 1):
+        bend = abs(peek(taps, at - 1) - 2 * peek(taps, at) + peek(taps, at + 1))
+        store(both, at, peek(taps, at))
+        store(both, both.shape[1] + at, minimum(bend, steepest) * (1.1 / 8))
+    return both
+
+
+def _correlate(nodes: Floats, taps: Floats, bins: _Bins) -> Floats:
+    """Both lines of taps, slid along the nodes and stopped at each grid point."""
+    size, stride = len(bins.axis), 2**bins.bits
+    if size * taps.shape[1] <= _PRODUCTS_PER_BIN * len(nodes):
+        return _slide(nodes, taps, stride, size)
+    from scipy import fft
+
+    circle = fft.next_fast_len(len(nodes), real=True)
+    spectra = fft.rfft(taps, circle).conj() * fft.rfft(nodes, circle)
+    return fft.irfft(spectra, circle)[:, : size * stride : stride]
+
+
+@compiled
+def _slide(nodes: Floats, taps: Floats, stride: int, size: int) -> Floats:
+    sums = np.empty((2, size))
+    for point in range(size):
+        first = second = splat(0.0, _WIDTH)
+        for at in range(0, taps.shape[1], _WIDTH):
+            masses = load(nodes, point * stride + at, _WIDTH)
+            first = fma(masses, load(taps, at, _WIDTH), first)
+            second = fma(masses, load(taps, taps.shape[1] + at, _WIDTH), second)
+        sums[0, point], sums[1, point] = sum_lanes(first), sum_lanes(second)
+    return sums
