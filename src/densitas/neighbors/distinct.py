@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Integers
 from densitas._compute.jit import compiled, inlined
+from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import peek, to_bits
 from densitas.neighbors.metrics import Table
 
@@ -40,8 +41,24 @@ def group_by(labels: Integers, count: int) -> Groups:
 def group_equal_rows(table: Table) -> Groups:
     """Groups are numbered in the order of their first rows, which keeps the rule for ties."""
     labels = np.empty(len(table), np.int64)
-    slots = np.full(1 << (2 * len(table)).bit_length(), -1, np.int32)
-    return group_by(labels, _label_rows(table, slots, labels))
+    return group_by(labels, _label_rows(table, _empty_slots(table), labels))
+
+
+def hash_rows(table: Table) -> np.ndarray:
+    """The slots by which `find_rows` looks up the table's rows."""
+    _label_rows(table, slots := _empty_slots(table), np.empty(len(table), np.int64))
+    return slots
+
+
+def find_rows(table: Table, slots: np.ndarray, queries: Table) -> Integers:
+    """For each query, the first row that equals it, or −1."""
+    found = np.empty(len(queries), np.int64)
+    map_ranges(lambda a, b: _find_rows(table, slots, queries[a:b], found[a:b]), len(found), 2**15)
+    return found
+
+
+def _empty_slots(table: Table) -> np.ndarray:
+    return np.full(1 << (2 * len(table)).bit_length(), -1, np.int32)
 
 
 def has_many_copies(table: Table) -> bool:
@@ -73,30 +90,49 @@ def _scramble(bits: int) -> int:
     return (bits ^ (bits >> 29)) * _ODD
 
 
+@inlined
+def _key(table: Table, row: int, axis: int) -> int:
+    """Adding 0.0 makes −0.0 equal 0.0. One NaN equals another."""
+    value = peek(table, row * table.shape[1] + axis) + 0.0
+    return to_bits(value) if value == value else -1
+
+
+@inlined
+def _slot_of(table: Table, slots: np.ndarray, queries: Table, query: int) -> int:
+    """In an open-addressed hash table of rows: the slot of the query's equal, or an empty one."""
+    dimension, code = table.shape[1], 0
+    for axis in range(dimension):
+        code += _scramble(_key(queries, query, axis) + axis * _ODD)
+    slot = _scramble(code) >> 24
+    while True:
+        slot = (slot + 1) & (len(slots) - 1)
+        row = slots[slot]
+        if row < 0:
+            return slot
+        axis = 0
+        while axis < dimension and _key(table, row, axis) == _key(queries, query, axis):
+            axis += 1
+        if axis == dimension:
+            return slot
+
+
 @compiled
 def _label_rows(table: Table, slots: np.ndarray, labels: Integers) -> int:
-    """An open-addressed hash table of first rows. Adding 0.0 makes −0.0 hash as 0.0."""
-    rows, dimension = table.shape
     count = 0
-    for row in range(rows):
-        code = 0
-        for axis in range(dimension):
-            code += _scramble(to_bits(peek(table, row * dimension + axis) + 0.0) + axis * _ODD)
-        slot = _scramble(code) >> 24
-        while True:
-            slot = (slot + 1) & (len(slots) - 1)
-            other = slots[slot]
-            if other < 0:
-                slots[slot], labels[row] = row, count
-                count += 1
-                break
-            axis = 0
-            while axis < dimension and table[row, axis] == table[other, axis]:
-                axis += 1
-            if axis == dimension:
-                labels[row] = labels[other]
-                break
+    for row in range(len(table)):
+        slot = _slot_of(table, slots, table, row)
+        if slots[slot] < 0:
+            slots[slot], labels[row] = row, count
+            count += 1
+        else:
+            labels[row] = labels[slots[slot]]
     return count
+
+
+@compiled
+def _find_rows(table: Table, slots: np.ndarray, queries: Table, found: Integers) -> None:
+    for query in range(len(queries)):
+        found[query] = slots[_slot_of(table, slots, queries, query)]
 
 
 @compiled
