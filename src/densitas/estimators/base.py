@@ -11,16 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.progress import Progress
 from densitas.core.density import Density
+from densitas.core.fitted import fitted_columns
 from densitas.core.masses import read_amounts
 from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
-from densitas.core.rows import Columns, read_numbers
+from densitas.core.rows import read_numbers
 from densitas.core.saving import Savable
-
-
-def fitted_columns(estimator: Any) -> Columns:
-    """The names of the columns that `fit` saw, if they had any."""
-    names = getattr(estimator, "feature_names_in_", None)
-    return None if names is None else tuple(names)
 
 
 def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: Any) -> Data:

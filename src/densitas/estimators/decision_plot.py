@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from densitas._compute.arrays import Floats, Integers
-from densitas.estimators.base import fitted_columns
+from densitas.core.fitted import fitted_columns
 
 
 class DecisionPlotMixin:

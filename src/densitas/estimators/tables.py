@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data
+from densitas.core.fitted import fitted_columns, record_columns
 from densitas.core.rows import Rows, require_finite
 from densitas.decisions.reading import read_table, refuse_infinity, weigh_as_counts
 from densitas.decisions.table import Table
-from densitas.estimators.base import DensityEstimator, check_table, fitted_columns
+from densitas.estimators.base import DensityEstimator, check_table
 
 
 def check_mixed_table(estimator: Any, X: Data, *, reset: bool) -> Table:
@@ -24,10 +25,7 @@ def check_mixed_table(estimator: Any, X: Data, *, reset: bool) -> Table:
         X = check_table(estimator, X, reset=reset, dtype=None)
     table = read_table(X, "X", wanted)
     if is_named and reset:
-        estimator.n_features_in_ = table.dimension
-        vars(estimator).pop("feature_names_in_", None)
-        if table.columns:
-            estimator.feature_names_in_ = np.array(table.columns, dtype=object)
+        record_columns(estimator, table.dimension, table.columns)
     if reset:
         return table
     if table.dimension != estimator.n_features_in_:
