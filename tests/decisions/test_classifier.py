@@ -263,3 +263,16 @@ def test_bad_cells_are_named_by_their_place_in_the_whole_table():
         ds.BayesClassifier(ds.Normal).fit(X, SIDES)
     with pytest.raises(ValueError, match="infinite value in row 4, column 'x'"):
         ds.BayesClassifier().fit(X.fillna(np.inf), SIDES)
+
+
+@pytest.mark.parametrize(("least", "most", "digits"), [(1000, 3000, 9), (1000, 3000, 0), (1, 3, 9)])
+def test_whole_number_survey_weights_add_no_confidence(least, most, digits):
+    rng, y = np.random.default_rng(2), np.arange(1300) % 2
+    X, fresh = np.split((3 * rng.normal(size=(1300, 5)) + 1.5 * y[:, None]).round(digits), [300])
+    plain = ds.BayesClassifier().fit(X, y[:300])
+    weighted = ds.BayesClassifier().fit(X, y[:300], rng.integers(least, most + 1, 300))
+    losses = [
+        -m.predict_log_proba(fresh)[np.arange(1000), y[300:]].mean() for m in (plain, weighted)
+    ]
+    assert losses[1] < losses[0] + 0.03
+    assert weighted.doubt_ >= plain.doubt_

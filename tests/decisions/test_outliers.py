@@ -111,12 +111,22 @@ def test_large_fractional_weights_keep_the_rate():
     assert 0.02 < np.mean(detector.predict(rng.normal(size=(4000, 5))) < 0) < 0.08
 
 
-@pytest.mark.parametrize(("least", "most", "digits"), [(1000, 3000, 9), (1, 10, 9), (1, 10, 0)])
+@pytest.mark.parametrize(
+    ("least", "most", "digits"), [(1000, 3000, 9), (1, 10, 9), (1, 10, 0), (1, 2, 9), (1, 3, 0)]
+)
 def test_whole_number_survey_weights_keep_the_rate(least, most, digits):
     rng = np.random.default_rng(1)
     X, fresh = np.split((3 * rng.normal(size=(2500, 30))).round(digits), [500])
     weights = rng.integers(least, most + 1, 500)
     detector = ds.DensityOutlierDetector(None, 0.05).fit(X, sample_weight=weights)
+    assert 0.02 < np.mean(detector.predict(fresh) < 0) < 0.09
+
+
+def test_large_weights_on_a_few_coarse_columns_keep_the_rate():
+    rng = np.random.default_rng(1)
+    X, fresh = np.split((3 * rng.normal(size=(2500, 3))).round(), [500])
+    detector = ds.DensityOutlierDetector(None, 0.05)
+    detector.fit(X, sample_weight=rng.integers(1000, 3000, 500))
     assert 0.02 < np.mean(detector.predict(fresh) < 0) < 0.09
 
 

@@ -15,10 +15,9 @@ from densitas.decisions.folds import shuffled
 from densitas.decisions.product import ProductDensity
 from densitas.decisions.recipes import ForeignDensity, recipe_for
 from densitas.decisions.scoring import score, score_present
-from densitas.decisions.table import Table
+from densitas.decisions.table import Table, split
 from densitas.families.distribution import Distribution
 from densitas.neighbors.classifier import read_priors
-from densitas.neighbors.distinct import group_by
 
 # A density that is infinite at a point, as some gammas are at 0, counts as this in logarithms.
 _HIGHEST = 1e300
@@ -32,16 +31,21 @@ class Model(NamedTuple):
     precedence: Integers  # the classes in the order in which they win ties
 
 
+def present_classes(classes: NDArray[Any], codes: Integers) -> tuple[NDArray[Any], Integers]:
+    """Those that have rows, and each row's position among them."""
+    present = np.bincount(codes, minlength=len(classes)) > 0
+    return classes[present], codes if present.all() else (np.cumsum(present) - 1)[codes]
+
+
 def fit_model(
     table: Table, codes: Integers, classes: NDArray[Any], method: Any, priors: Any
 ) -> Model:
     """`codes` has each row's position among the `classes`, which all have rows."""
-    groups = group_by(codes, len(classes))
-    tables = [table.take(rows) for rows in np.split(groups.members, groups.starts[1:-1])]
+    tables = split(table, codes, len(classes))
     sizes = np.array([each.masses.sum() for each in tables])
     shares = sizes if priors is None else read_priors(priors, classes)
     if method is None:
-        densities, doubt = default_densities(table, tables), 1 / (table.size + 1)
+        densities, doubt = default_densities(table, codes, len(classes))
     else:
         densities, doubt = _given_densities(table, tables, classes.tolist(), method), 0.0
     return Model(densities, shares / shares.sum(), doubt, _precedence(tables, sizes, shares))

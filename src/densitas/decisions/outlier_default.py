@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from densitas._compute.arrays import Floats
 from densitas.core.density import Density
 from densitas.decisions.columns import Factor, Product, automatic, joint_columns, varies
 from densitas.decisions.folds import thinned
@@ -39,12 +40,18 @@ class WideKernel(Recipe):
 
 def default_recipe(table: Table, rate: float) -> tuple[Table, Recipe]:
     """The rows to use; and one kernel estimate of the numbers, times a density for each other."""
-    if len(joint_columns(table)) > _MOST_COLUMNS_UNTHINNED:
-        table = thinned(table, max(_ROWS_KEPT, math.ceil(_ALARMS_KEPT / rate)))
     joint, factors = joint_columns(table), []
+    if len(joint) > _MOST_COLUMNS_UNTHINNED:
+        table = thinned(table, max(_ROWS_KEPT, math.ceil(_ALARMS_KEPT / rate)))
+        joint = joint_columns(table)
     if len(joint) > 1:
         numbers = table.select(joint).complete()
-        if len(equal_rows(numbers.values).sizes) >= _FEWEST_ROWS:
+        if _has_distinct_rows(numbers.values, _FEWEST_ROWS):
             factors = [Factor(joint, WideKernel(numbers))]
     others = [at for at in range(table.dimension) if not (factors and at in joint)]
     return table, Product(factors + [automatic(table, at) for at in others])
+
+
+def _has_distinct_rows(values: Floats, count: int) -> bool:
+    """The first rows usually settle it."""
+    return any(len(equal_rows(rows).sizes) >= count for rows in (values[: 10 * count], values))

@@ -91,6 +91,8 @@ class ForeignDensity(Density):
 
 def recipe_for(method: Any, table: Table, name: str = "density") -> Recipe:
     """How a user's estimator or family is to be fitted to rows of `table`."""
+    if isinstance(method, Recipe):
+        return method
     if isinstance(method, Family) or (isinstance(method, type) and hasattr(method, "_whole")):
         return Given(as_family(method).fit, _is_categorical(method))
     if isinstance(method, type) or not hasattr(method, "score_samples"):

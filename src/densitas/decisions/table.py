@@ -1,15 +1,16 @@
 """Tables in which numbers, labels and missing values may stand side by side."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas.core.rows import Columns, Rows, describe_column, require_finite
 from densitas.core.sample import Sample, read_sample
 from densitas.families.labels import Labels, are_missing, as_labels, encode, locate
-from densitas.neighbors.distinct import Groups, group_equal_rows
+from densitas.neighbors.distinct import Groups, group_by, group_equal_rows
 
 # More rows than this are subsampled by every automatic choice, so their order is left alone.
 _MOST_ROWS_SORTED = 2**15
@@ -56,7 +57,10 @@ class Table(NamedTuple):
 
     def take(self, rows: Any) -> "Table":
         """Some rows, by position or by mask."""
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
         weights, counts = (None if each is None else each[rows] for each in self[4:])
         return self._replace(values=self.values.take(rows, axis=0), weights=weights, counts=counts)
 
@@ -73,10 +77,13 @@ class Table(NamedTuple):
         )
         return Table(self.values.take(positions, axis=1), levels, whole, columns, *self[4:])  # type: ignore[arg-type]
 
-    def complete(self) -> "Table":
-        """The rows that miss no value."""
+    def is_complete(self) -> Booleans:
+        """For each row, whether it misses no value."""
         missing = np.isnan(self.values)
-        return self.take(~missing.any(axis=1)) if missing.any() else self
+        return np.asarray(~missing.any(axis=1)) if missing.any() else np.ones(self.rows, bool)
+
+    def complete(self) -> "Table":
+        return self.take(self.is_complete())
 
     def cells(self) -> Any:
         """The only column's numbers or labels. None may be missing."""
@@ -116,13 +123,13 @@ class Table(NamedTuple):
 
 def equal_rows(values: Floats) -> Groups:
     """Groups of identical rows, in which a missing value equals another."""
-    return group_equal_rows(np.ascontiguousarray(np.where(np.isnan(values), np.inf, values)))
+    return group_equal_rows(np.require(values, requirements=["C", "W"]))
 
 
 def distinct(table: Table) -> Table:
     """Each row once, with its count, in an order that does not depend on the caller's."""
     groups = equal_rows(table.values)
-    counts = np.bincount(groups.labels, table.repeats).astype(np.float64)
+    counts = np.bincount(groups.labels, table.counts).astype(np.float64, copy=False)
     weights = None if table.weights is None else np.bincount(groups.labels, table.masses) / counts
     merged = table._replace(
         values=table.values.take(groups.firsts, axis=0), weights=weights, counts=counts
@@ -132,6 +139,12 @@ def distinct(table: Table) -> Table:
     # Numbers decide first, since the order of labels depends on their names.
     keys = sorted(range(table.dimension), key=lambda at: table.levels[at] is not None)
     return merged.take(np.lexsort(merged.values.T[keys[::-1]]))
+
+
+def split(table: Table, codes: Integers, count: int) -> list[Table]:
+    """The rows of each code from 0 to `count` − 1."""
+    _, starts, members = group_by(codes, count)
+    return [table.take(members[start:stop]) for start, stop in pairwise(starts.tolist())]
 
 
 def code_labels(cells: Any) -> tuple[Floats, Labels]:

@@ -18,6 +18,7 @@ from densitas.decisions.bayes_rule import (
     examples,
     fit_model,
     log_posteriors,
+    present_classes,
     read_loss,
 )
 from densitas.estimators.base import DensityEstimator
@@ -87,8 +88,7 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
         table = check_mixed_table(self, X, reset=True)
         classes, codes = read_classes(column_or_1d(read_targets(y), warn=True), table.rows)
         table, kept = count_rows(table, sample_weight, takes_missing_values(self.density))
-        present = np.bincount(codes[kept], minlength=len(classes)) > 0
-        classes, codes = classes[present], (np.cumsum(present) - 1)[codes[kept]]
+        classes, codes = present_classes(classes, codes[kept])
         loss = None if self.loss is None else read_loss(self.loss, classes)
         self._least_confidence(classes)
         model = fit_model(table, codes, classes, self.density, self.priors)

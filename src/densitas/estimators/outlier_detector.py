@@ -1,6 +1,5 @@
 """Calibrated outlier detection as a scikit-learn estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from densitas._compute.progress import Progress, reporting
 from densitas.core.checks import real_number
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.saving import Savable
-from densitas.decisions.calibration import pvalues, rows_needed, threshold
+from densitas.decisions.calibration import least_pvalue, pvalues, threshold
 from densitas.decisions.outliers import Detector, fit_detector, score_rows
 from densitas.estimators.tables import check_mixed_table, count_rows, takes_missing_values
 
@@ -39,6 +38,8 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
         The lowest p-value that so many rows can give.
     rows_, levels_, scores_ : arrays
         The distinct fitted rows, the labels that they hold positions in, and their scores.
+    slots_ : array
+        A hash table of `rows_`.
     fills_ : array
         What a missing value in each column adds to a score: as much as a typical value.
     calibration_, below_ : arrays
@@ -68,25 +69,7 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
         table, _ = count_rows(table, sample_weight, takes_missing_values(self.density))
         with reporting(progress, table.rows):
             detector = fit_detector(table, self.density, rate)
-        for name, value in detector._asdict().items():
-            setattr(self, f"{name}_", value)
-        self.offset_ = threshold(detector, rate)
-        self.least_pvalue_ = float(1 / (detector.below[-1] + 1))
-        if self.least_pvalue_ > rate:
-            warnings.warn(
-                f"{detector.below[-1]:.0f} rows are too few for false_alarm_rate={rate:g}, so no "
-                f"row will be flagged. Pass at least {rows_needed(rate):,} rows, or a "
-                f"rate above {self.least_pvalue_:.3g}.",
-                stacklevel=2,
-            )
-        elif self.offset_ == -np.inf:
-            warnings.warn(
-                f"Too many rows have zero density when left out for false_alarm_rate={rate:g}, so "
-                "no row will be flagged. Use the default density, or a rate above "
-                f"{pvalues(detector, np.array([-np.inf]))[0]:.3g}.",
-                stacklevel=2,
-            )
-        return self
+        return self._adopt(detector, threshold(detector, rate))
 
     def score_samples(self, X: Data, *, progress: Progress = None) -> Floats:
         """The log density at each row of `X`; at a fitted row, without one copy of it."""
@@ -119,6 +102,12 @@ class DensityOutlierDetector(Savable, OutlierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = takes_missing_values(self.density)
         return tags
+
+    def _adopt(self, detector: Detector, offset: float) -> Self:
+        for name, value in detector._asdict().items():
+            setattr(self, f"{name}_", value)
+        self.offset_, self.least_pvalue_ = offset, least_pvalue(detector)
+        return self
 
     def _detector(self) -> Detector:
         check_is_fitted(self, "offset_")

@@ -9,7 +9,8 @@ import numpy as np
 
 import densitas as ds
 from densitas.core.density import Density
-from densitas.storage.record import Codec, Record, unknown
+from densitas.core.fitted import fitted_columns, record_columns
+from densitas.storage.record import Codec, Record, listed, unknown
 
 Fitted = dict[str, Any]
 
@@ -31,10 +32,9 @@ def _estimator(
             # As a plain number it no longer says that it is in logarithms, so the setting must.
             settings["boundary"] = recall(settings["bandwidth"], settings["boundary"])
         if hasattr(estimator, "n_features_in_"):
-            names = getattr(estimator, "feature_names_in_", None)
             fitted = {
                 "dimension": estimator.n_features_in_,
-                "columns": None if names is None else list(names),
+                "columns": listed(fitted_columns(estimator)),
                 **write(estimator),
             }
         return {"settings": settings, "fitted": fitted}
@@ -45,9 +45,8 @@ def _estimator(
             raise unknown(f"the setting {min(extra)!r:.60} of {name}")
         estimator = kind(**settings)
         if (fitted := record.part("fitted", optional=True)) is not None:
-            estimator.n_features_in_ = fitted.count("dimension")
-            if (columns := fitted.columns(estimator.n_features_in_)) is not None:
-                estimator.feature_names_in_ = np.array(columns, dtype=object)
+            dimension = fitted.count("dimension")
+            record_columns(estimator, dimension, fitted.columns(dimension))
             vars(estimator).update(read(estimator, fitted))
         return estimator
 
@@ -155,6 +154,8 @@ def _write_detector(estimator: Any) -> Fitted:
 
 def _read_detector(estimator: Any, record: Record) -> Fitted:
     """Rows may miss values, and a score is −inf where the density is zero."""
+    from densitas.neighbors.distinct import hash_rows
+
     dimension = estimator.n_features_in_
     rows = np.ascontiguousarray(record.array("rows", (None, dimension), "f"), np.float64)
     scores = record.array("scores", (len(rows),), "f")
@@ -168,6 +169,7 @@ def _read_detector(estimator: Any, record: Record) -> Fitted:
     record.require(rises, "calibration", "rise, as must below")
     return _reading_density()(estimator, record) | {
         "rows_": rows,
+        "slots_": hash_rows(rows),
         "levels_": tuple(record.each("levels", np.ndarray | None, dimension)),
         "scores_": scores,
         "fills_": record.floats("fills", (dimension,)),
