@@ -80,3 +80,11 @@ def test_linear_metrics_give_scikit_learns_shape_with_mass_one(metric, parameter
 def test_a_metric_that_cannot_be_honoured_is_refused(options):
     with pytest.raises(ValueError, match="metric"):
         ds.KernelDensity(**options).fit(X)
+
+
+@pytest.mark.parametrize(
+    ("metric", "advice"), [("manhattan", "KNeighborsDensity"), ("chebyshev", "kernel='parzen'")]
+)
+def test_a_refused_metric_comes_with_an_alternative(metric, advice):
+    with pytest.raises(ValueError, match=f"metric='{metric}' is not available.*{advice}"):
+        ds.KernelDensity(bandwidth=1.0, metric=metric).fit([[0.0, 1.0], [1.0, 3.0]])

@@ -13,6 +13,13 @@ from densitas.kernels.fit import kde
 
 _EUCLIDEAN = ("euclidean", "l2", "minkowski", "p")
 _METRICS = (*_EUCLIDEAN, "seuclidean", "mahalanobis")
+_BY_NEIGHBORS = "Leave metric out, or use KNeighborsDensity(metric='manhattan') for that distance."
+_BY_CUBE = "For a flat cube of side 2h, leave metric out and pass kernel='parzen', bandwidth=2 * h."
+_NOT_EUCLIDEAN = {
+    **dict.fromkeys(("manhattan", "cityblock", "l1"), _BY_NEIGHBORS),
+    **dict.fromkeys(("chebyshev", "infinity"), _BY_CUBE),
+    "haversine": "Turn latitudes and longitudes into points on the unit sphere, in three columns.",
+}
 _ALGORITHMS = ("auto", "kd_tree", "ball_tree")
 
 
@@ -93,10 +100,18 @@ class KernelDensity(DensityEstimator):
 
     def _bandwidth_under_metric(self) -> Data:
         """These metrics are Euclidean after a linear map, which a bandwidth matrix expresses."""
+        if isinstance(self.metric, str) and self.metric.lower() in _NOT_EUCLIDEAN:
+            raise ValueError(
+                f"metric={self.metric!r} is not available, since kernels here are Euclidean. "
+                f"{_NOT_EUCLIDEAN[self.metric.lower()]}"
+            )
         metric, given = one_of(self.metric, "metric", _METRICS), dict(self.metric_params or {})
         if metric in _EUCLIDEAN:
             if given not in ({}, {"p": 2}):
-                raise ValueError(f"Kernels are Euclidean, so metric_params cannot be {given}.")
+                raise ValueError(
+                    f"Kernels are Euclidean, so metric_params cannot be {given}. Leave it out, or "
+                    "use KNeighborsDensity, which takes any Minkowski distance."
+                )
             return self.bandwidth
         width = real_number(self.bandwidth, f"With metric={metric!r}, bandwidth", least=0.0)
         if set(given) not in ({"V"}, {"VI" if metric == "mahalanobis" else "V"}):
