@@ -1,10 +1,12 @@
 """A table of many parts gives what it would as one, and is never held whole."""
 
 import tracemalloc
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -91,3 +93,25 @@ def test_memory_does_not_grow_with_the_table(arguments, densitas, monkeypatch):
     ds.Normal(0, 1).save("m.npz")
     peak(8)
     assert peak(600_000) - peak(150_000) < 450_000  # An eighth of the further rows' values.
+
+
+@pytest.mark.parametrize(
+    ("last", "kind"),
+    [
+        ("7", pl.Float64),
+        ("9007199254740993", pl.Int64),
+        ("-9007199254740993.0", pl.Int64),
+        ("18446744073709551615", pl.Decimal),
+        ("1" * 40, pl.String),
+        ("1e+20", pl.Float64),
+    ],
+)
+def test_parquet_output_keeps_every_digit_of_whole_numbers(last, kind, densitas):
+    Path("t.csv").write_text("id,x\n" + "1000,1.5\n" * 2000 + f"NA,1.5\n{last},1.5\n")
+    ds.DiagonalNormal([0, 0], [1, 1]).save("m.npz")
+    assert densitas("score", "m.npz", "t.csv", "-o", "o.parquet")[0] == 0
+    rows = pl.read_parquet("o.parquet")
+    assert (rows["id"].dtype, rows["x"].dtype, rows["id"][-2]) == (kind, pl.Float64, None)
+    assert (Decimal(rows["id"][0]), Decimal(rows["id"][-1])) == (1000, Decimal(last))
+    assert densitas("score", "m.npz", "o.parquet", "-c", "1,2", "-o", "again.parquet")[0] == 0
+    assert pl.read_parquet("again.parquet")["id"].equals(rows["id"])

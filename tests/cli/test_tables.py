@@ -1,5 +1,7 @@
 import gzip
 import unicodedata
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from densitas.cli.tables.engine import connect, quoted
+from densitas.cli.tables.numbers import number_sql
 from tests.cli.running import read_table
 from tests.tables import DATA, table
 
@@ -213,3 +217,22 @@ def test_parquet_gives_the_same_account(tmp_path):
     frame.write_parquet(path)
     with pytest.raises(ValueError, match="row 2, column 'stray' has 'oops'"):
         read_table(str(path))
+
+
+@pytest.mark.parametrize("cell", ["+-3", " +-3.5", "+−3", "-+3", "--3", "1_000", "1e+-2"])
+@pytest.mark.parametrize("decimal", [None, "point", "comma"])
+def test_a_doubled_sign_or_an_underscore_is_no_number(cell, decimal, read):
+    with pytest.raises(ValueError, match=r"line 7, column 'x'.*not a finite number"):
+        read("x;y\n" + "+1;2\n" * 5 + f"{cell};2\n", decimal=decimal)
+
+
+def test_every_short_spelling_is_a_number_only_if_python_reads_it_so():
+    cells = ["".join(each) for size in range(1, 6) for each in product("+-1.e_", repeat=size)]
+    with connect() as connection:
+        listed = f"FROM unnest([{', '.join(map(quoted, cells))}]) AS t(cell)"
+        found = connection.execute(f"SELECT cell, {number_sql('cell', None)} {listed}").fetchall()
+    for cell, value in found:
+        expected = np.nan if cell == "-" else np.inf
+        with suppress(ValueError):
+            expected = float(cell.replace("_", "!"))
+        assert_array_equal(value, expected, cell)

@@ -1,6 +1,7 @@
 """How numbers and missing values are spelt in a cell."""
 
 import re
+from collections.abc import Collection
 
 from densitas.cli.tables.engine import quoted
 
@@ -9,6 +10,8 @@ MISSING = "|NA|na|N/A|n/a|#N/A|<NA>|NaN|nan|NAN|NULL|null|None|?|-".split("|")  
 # A spreadsheet computes text that starts so. It is written behind a quote, and read without it.
 FORMULA_START = "[-=+@＝＋－＠]"
 GUARDED = f"^'({FORMULA_START})"
+# DuckDB's cast would read 2020_01 as 202001, and +-3 as -3.
+MISREAD = ("_", "+-")
 _SPACES = " \t\u00a0\u202f"
 
 
@@ -53,25 +56,29 @@ def find_decimal_marks(columns: list[list[tuple[int, str]]], separator: str) -> 
     return [usual if doubtful else None] * len(columns)
 
 
-def number_sql(cell: str, decimal: str | None) -> str:
+def number_sql(cell: str, decimal: str | None, misread: Collection[str] = MISREAD) -> str:
     """SQL for the number in a text cell: NaN if it is missing, infinity if it is anything else.
 
-    Digits may be grouped only where the decimal mark is known.
+    Digits may be grouped only where the decimal mark is known. `misread` may leave out those of
+    `MISREAD` that no cell holds.
     """
     trimmed = f"trim({cell}, {quoted(_SPACES)})"
-    plain = cell
-    if decimal == ",":
-        plain = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
+    plain = f"replace({cell}, ',', '.')" if decimal == "," else cell
+    is_odd = _holds(cell, [*misread, *["."] * (decimal == ",")])
     is_missing = f"{cell} IS NULL OR {trimmed} IN ({', '.join(map(quoted, MISSING))})"
     # A cast that fails is slow, and no number or missing value starts with these letters.
     is_word = f"{cell} >= 'A' AND {cell} < '~' AND NOT ({cell} ^@ 'N' OR {cell} ^@ 'n')"
-    # The cast alone would read the label 2020_01 as 202001.
+    respelt = _respelt(trimmed, decimal)
     return f"""coalesce(
-        CASE WHEN {is_word} THEN 'inf'::DOUBLE END,
-        CASE WHEN NOT contains({cell}, '_') THEN try_cast({plain} AS DOUBLE) END,
-        CASE WHEN {is_missing} THEN 'nan'::DOUBLE WHEN contains({cell}, '_') THEN 'inf'::DOUBLE END,
-        try_cast({_respelt(trimmed, decimal)} AS DOUBLE),
+        CASE WHEN {is_word} THEN 'inf'::DOUBLE
+            WHEN NOT {is_odd} THEN try_cast({plain} AS DOUBLE) END,
+        CASE WHEN {is_missing} THEN 'nan'::DOUBLE
+            WHEN NOT {_holds(respelt, MISREAD)} THEN try_cast({respelt} AS DOUBLE) END,
         'inf'::DOUBLE)"""
+
+
+def _holds(cell: str, texts: Collection[str]) -> str:
+    return f"({' OR '.join(f'contains({cell}, {quoted(text)})' for text in texts) or 'false'})"
 
 
 def plain_number_sql(cell: str, decimal: str | None) -> str:

@@ -7,6 +7,7 @@ import csv
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,11 @@ class Part(ABC):
     def number_sql(self, column: int) -> str: ...
 
     @abstractmethod
-    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
-        """A cell as an output repeats it. A number of ours is spelt in the plain way."""
+    def copy_sql(self, column: int, is_number: bool, kind: str) -> str:
+        """A cell as an output repeats it: as VARCHAR, or else in its own type if it has one.
+
+        A number of ours is spelt in the plain way, or has the type `kind`.
+        """
 
     @abstractmethod
     def locate(self, row: int, column: int) -> tuple[str, str, str]:
@@ -42,6 +46,10 @@ class Part(ABC):
     def read(self, numbers: Sequence[int], labels: Sequence[int] = ()) -> list[Any]:
         """An array for each column: floats, and then strings, which are empty where missing."""
         cells = [*map(self.number_sql, numbers), *(label_sql(f"c{n}::VARCHAR") for n in labels)]
+        return self.select(cells)
+
+    def select(self, cells: Sequence[str]) -> list[Any]:
+        """An array for each SQL expression."""
         selected = ", ".join(f"{cell} AS v{position}" for position, cell in enumerate(cells))
         with connect(self.path) as connection:
             return list(connection.execute(f"SELECT {selected} {self.scan}").fetchnumpy().values())
@@ -50,38 +58,39 @@ class Part(ABC):
 class TextPart(Part):
     """Whole rows in a private file: UTF-8, with one kind of line end, under a plain name."""
 
-    def __init__(self, path: Path, layout: Layout, lines_before: int) -> None:
+    def __init__(self, path: Path, layout: Layout, misread: set[str], before: "TextPart | None"):
+        """`misread` is as for `number_sql`, and `before` is the part above this one."""
         self.path = self._original = path
-        self._layout, self._lines_before, self._width = layout, lines_before, len(layout.decimals)
+        self._layout, self._width = layout, len(layout.decimals)
+        self._misread, self._before = sorted(misread), before
 
     @property
     def scan(self) -> str:
         cells = [f"c{column}" for column in range(self._width)]
         types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
         # Any cell's first character usually settles that the row is not blank.
-        filled = (
-            rf"c0 >= '!' AND c0 < '~' OR regexp_matches(concat({', '.join(cells)}), '[^\s\pZ]')"
-        )
+        filled = "ascii(c0) BETWEEN 33 AND 125"
+        filled += rf" OR regexp_matches(concat({', '.join(cells)}), '[^\s\pZ]')"
         return f"""FROM read_csv({quoted(self.path)}, auto_detect = false, header = false,
             delim = {quoted(self._layout.separator)}, quote = '"', escape = '"',
             new_line = '\\n', columns = {{{types}}}, hive_partitioning = false) WHERE {filled}"""
 
     def number_sql(self, column: int) -> str:
-        return number_sql(f"c{column}", self._layout.decimals[column])
+        return number_sql(f"c{column}", self._layout.decimals[column], self._misread)
 
-    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
+    def copy_sql(self, column: int, is_number: bool, kind: str) -> str:
         if not is_number:
             return f"c{column}"
-        if as_text:
-            return plain_number_sql(f"c{column}", self._layout.decimals[column])
-        return f"nullif({self.number_sql(column)}, 'nan'::DOUBLE)"
+        if kind == "DOUBLE":
+            return f"nullif({self.number_sql(column)}, 'nan'::DOUBLE)"
+        return f"({plain_number_sql(f'c{column}', self._layout.decimals[column])})::{kind}"
 
-    def read(self, numbers: Sequence[int], labels: Sequence[int] = ()) -> list[Any]:
+    def select(self, cells: Sequence[str]) -> list[Any]:
         if self.path != self._original:
-            return super().read(numbers, labels)
+            return super().select(cells)
         if self._layout.separator != " ":
             try:
-                return super().read(numbers, labels)
+                return super().select(cells)
             except duckdb.InvalidInputException:
                 pass  # Some line is irregular. Going through them names it, or finds it harmless.
         regular = self.path.with_name(f"regular-{self.path.name}")
@@ -89,7 +98,7 @@ class TextPart(Part):
             writer = csv.writer(copy, delimiter=self._layout.separator, lineterminator="\n")
             writer.writerows(record.cells for record in self._records())
         self.path = regular
-        return super().read(numbers, labels)
+        return super().select(cells)
 
     def locate(self, row: int, column: int) -> tuple[str, str, str]:
         record = next(islice(self._records(), row, None))
@@ -97,16 +106,27 @@ class TextPart(Part):
         could_be_names = (row == 0 and self._layout.names is None) or (
             row < 5 and not re.search("[0-9#]", cell)
         )
-        if could_be_names and self._lines_before == self._layout.lines_before_rows:
+        if could_be_names and self._before is None:
             hint = f" If that line holds the column names, pass --header {record.line}."
         elif cell.strip("+-0123456789.,") == "":
             hint = " To name the decimal mark, pass --decimal point or --decimal comma."
         return f"line {record.line}", cell, hint
 
+    def _lines_before(self) -> int:
+        """Counted only when a line must be named."""
+        lines, part = self._layout.lines_before_rows, self._before
+        while part is not None:
+            lines, part = lines + part._line_count, part._before
+        return lines
+
+    @cached_property
+    def _line_count(self) -> int:
+        return self._original.read_bytes().count(b"\n")
+
     def _records(self) -> Iterator[Record]:
         separator, width = self._layout.separator, self._width
         with self._original.open(encoding="utf-8") as lines:
-            for record in read_records(lines, separator, self._lines_before, strict=True):
+            for record in read_records(lines, separator, self._lines_before(), strict=True):
                 cells = record.cells
                 if len(cells) >= width and not any(cells[width:]):
                     del cells[width:]
@@ -134,8 +154,8 @@ class ParquetPart(Part):
             return f"coalesce(c{column}::DOUBLE, 'nan'::DOUBLE)"
         return number_sql(f"c{column}::VARCHAR", None)
 
-    def copy_sql(self, column: int, is_number: bool, as_text: bool) -> str:
-        return f"c{column}::VARCHAR" if as_text else f"c{column}"
+    def copy_sql(self, column: int, is_number: bool, kind: str) -> str:
+        return f"c{column}::VARCHAR" if kind == "VARCHAR" else f"c{column}"
 
     def locate(self, row: int, column: int) -> tuple[str, str, str]:
         with connect(self.path) as connection:

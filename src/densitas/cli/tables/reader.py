@@ -5,13 +5,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
+from densitas.cli.preloading import loading_numba
 from densitas.cli.tables.layout import TextOptions
 from densitas.cli.tables.names import (
     distinct_names,
@@ -94,6 +95,10 @@ class Reader:
                 notes.append(f"Took {list_names(alike)} in {name!r} for different labels.")
         return notes
 
+    def explaining(self) -> AbstractContextManager[None]:
+        """In this, a failure to read names the file."""
+        return _explained(self.name, self._text)
+
     def whole(self) -> Table:
         return join(list(self.batches()))
 
@@ -103,7 +108,7 @@ class Reader:
         self._gaps, self._sums = Counter[int](), dict[int, float]()
         self._seen = {column: set[str]() for column in self._labels}
         for part in self.source.parts:
-            with _explained(self.name, self._text):
+            with self.explaining():
                 table = self._read(part)
             yield table
 
@@ -111,7 +116,8 @@ class Reader:
         numeric, is_last = self.numeric, part is self.source.parts[-1]
         if not self._chosen and not self._categories:
             raise ValueError("it has no column of numbers to fit.")
-        arrays = part.read(numeric, self._labels)
+        with loading_numba():
+            arrays = part.read(numeric, self._labels)
         cells = dict(zip(numeric, arrays, strict=False))
         labels = dict(zip(self._labels, arrays[len(numeric) :], strict=True))
         used = np.ones(len(arrays[0]), bool)

@@ -13,12 +13,14 @@ from typing import IO, Any, NamedTuple
 
 from densitas.cli.tables.engine import connect, quoted
 from densitas.cli.tables.layout import TextOptions, find_layout
+from densitas.cli.tables.numbers import MISREAD
 from densitas.cli.tables.parts import ParquetPart, Part, TextPart
 
 # The layout is judged from at least this many lines and characters.
 _HEAD_LINES, _HEAD_CHARACTERS = 100, 2**13
-_TAIL_CHARACTERS = 2**14
 CHARACTERS_PER_PART, CELLS_PER_PART = 2**25, 2**23
+# Text is copied in pieces that stay in the processor's cache.
+_CHARACTERS_PER_PIECE = 2**17
 # A quote that is still open after this many characters is a stray one, as in 5" nails.
 _LONGEST_QUOTED = 2**21
 
@@ -52,23 +54,41 @@ def _text(text: IO[str], folder: Path, options: TextOptions) -> Source:
     head = list(islice(text, _HEAD_LINES + (options.header or 0)))
     head += text.readlines(_HEAD_CHARACTERS)
     layout = find_layout(head, options)
-    lines, parts, tail = layout.lines_before_rows, list[Part](), ""
-    block = "".join(head[lines:]) + text.read(CHARACTERS_PER_PART)
-    while block or not parts:
-        block += _rest_of_row(text, block.count('"'))
+    parts, last_row = list[TextPart](), ""
+    pieces = _pieces(text, "".join(head[layout.lines_before_rows :]))
+    while True:
+        path = folder / f"rows-{len(parts)}.csv"
+        misread, row = _copy_part(pieces, path, layout.separator)
         # Blank rows at the end make no part, so that the last part holds the last row.
-        if not parts or block.strip(f'\n "{layout.separator}'):
-            parts.append(TextPart(folder / f"rows-{len(parts)}.csv", layout, lines))
-            parts[-1].path.write_text(block, encoding="utf-8", newline="")
-            tail = block[-_TAIL_CHARACTERS:]
-        earlier, block = block, text.read(CHARACTERS_PER_PART)
-        lines += earlier.count("\n") if block else 0
+        if parts and not row:
+            break
+        parts.append(TextPart(path, layout, misread, parts[-1] if parts else None))
+        last_row = row
     notes = ["Read commas as decimal marks."] * ("," in layout.decimals)
     if title := layout.title_lines:
         skipped = "line 1" if title == 1 else f"lines 1 to {title}"
         notes.insert(0, f"Skipped {skipped}, above the table.")
-    last_row = tail.rstrip(f'\n "{layout.separator}').rpartition("\n")[2]
-    return Source(layout.names, len(layout.decimals), parts, notes, last_row)
+    return Source(layout.names, len(layout.decimals), list(parts), notes, last_row)
+
+
+def _pieces(text: IO[str], start: str) -> Iterator[str]:
+    """`start` and the rest of the text, in whole rows."""
+    while piece := start + text.read(min(_CHARACTERS_PER_PIECE, CHARACTERS_PER_PART)):
+        yield piece + _rest_of_row(text, piece.count('"') if '"' in piece else 0)
+        start = ""
+
+
+def _copy_part(pieces: Iterator[str], path: Path, separator: str) -> tuple[set[str], str]:
+    """Which of `MISREAD` the part may hold, and its last line that is not blank."""
+    misread, filled, length = set(), "", 0
+    with path.open("w", encoding="utf-8", newline="") as copy:
+        for piece in pieces:
+            length += copy.write(piece)
+            misread |= {marks for marks in MISREAD if marks[0] in piece}
+            filled = piece.rstrip(f'\n "{separator}') or filled
+            if filled and length >= CHARACTERS_PER_PART:
+                break
+    return misread, filled.rpartition("\n")[2]
 
 
 def _rest_of_row(text: IO[str], quotes: int) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 
 from densitas._compute.arrays import Booleans
 from densitas.cli.tables.engine import connect, identifier, quoted
+from densitas.cli.tables.kinds import exact_kinds
 from densitas.cli.tables.numbers import FORMULA_START
 from densitas.cli.tables.reader import Reader
 from densitas.cli.tables.table import Table
@@ -33,6 +34,7 @@ class RowWriter:
         """Without a `stream`, the batches are Parquet files, to be joined at the end."""
         self._folder, self._stream, self._separator = folder, stream, separator
         self.batches: list[Path] = []
+        self._kinds: list[str] = []
 
     def add(self, results: Mapping[str, Any]) -> None:
         """Rows that have no input beside them."""
@@ -43,7 +45,9 @@ class RowWriter:
         self, reader: Reader, table: Table, results: Mapping[str, Any], only: Booleans | None = None
     ) -> None:
         """Every input row, with empty results if it was left out; or `only` some of `table`'s."""
-        names, numeric, as_text = list(reader.header), reader.numeric, self._stream is not None
+        names, numeric = list(reader.header), reader.numeric
+        if not self._kinds:
+            self._kinds = exact_kinds(reader) if self._stream is None else ["VARCHAR"] * len(names)
         for name in results:
             while name.casefold() in map(str.casefold, names):
                 name += " (new)"
@@ -53,7 +57,7 @@ class RowWriter:
             rows = slice(start, start := start + int(np.count_nonzero(used)))
             data = {key: _spread(each[rows], used) for key, each in _numbered(results).items()}
             data["shown"] = used if only is None else _spread(only[rows], used)
-            cells = [part.copy_sql(n, n in numeric, as_text) for n in range(len(reader.header))]
+            cells = [part.copy_sql(n, n in numeric, kind) for n, kind in enumerate(self._kinds)]
             cells = [cell if n in numeric else self._as_text(cell) for n, cell in enumerate(cells)]
             cells += [f"CASE WHEN shown THEN {cell} END" for cell in self._result_sql(results)]
             rest = f"FROM (SELECT * {part.scan}) POSITIONAL JOIN results"
