@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from densitas.cli import main
+from densitas import cli
 
 
 @pytest.fixture
@@ -12,8 +12,6 @@ def densitas(capsys, monkeypatch, tmp_path):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
+        return cli.run(), *capsys.readouterr()
 
     return run

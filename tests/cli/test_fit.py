@@ -35,15 +35,16 @@ def test_help_loads_nothing_heavy():
     done = python("-X", "importtime", "-m", "densitas.cli", "fit", "--help")
     assert "bandwidth" in done.stdout
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in loaded
-    assert not loaded & {"numpy", "numba", "duckdb", "matplotlib"}
+    assert "click" in loaded
+    assert not loaded & {"numpy", "numba", "duckdb", "matplotlib", "rich"}
 
 
 def test_without_the_extra_one_line_says_what_to_install(densitas, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
-    message = densitas("--help")[0]
+    code, _, message = densitas("--help")
+    assert code == 1
     assert "needs duckdb" in message
-    assert message.endswith('pip install ".[cli]"')
+    assert message.endswith('pip install ".[cli]"\n')
 
 
 def test_version(densitas):

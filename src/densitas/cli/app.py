@@ -1,13 +1,10 @@
 """The list of commands, and how any of them ends. Nothing here may import NumPy."""
 
-import atexit
-import gc
 import io
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from densitas import __version__
 from densitas.cli.classify import classify
@@ -19,45 +16,36 @@ from densitas.cli.sample import sample
 from densitas.cli.score import score
 from densitas.cli.terminal import tell
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in fit, score, sample, compare, classify, outliers, reduce:
-    app.command()(command)
 
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"densitas {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _before_any_command(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Print and exit."),
-    ] = False,
-) -> None:
+@click.group(
+    context_settings={"show_default": True, "max_content_width": 100},
+)
+@click.version_option(__version__, message="densitas %(version)s")
+def app() -> None:
     """Estimate probability densities from tables."""
 
 
-def run() -> None:
-    """Exit with 0, or with 1 for a failure, 2 for a misused option and 130 for Ctrl-C."""
+for command in fit, score, sample, compare, classify, outliers, reduce:
+    command.short_help = command.help  # Or the list of commands would cut it short.
+    app.add_command(command)
+
+
+def run_command() -> int:
+    """The exit code: 0, or 1 for a failure, 2 for a misused option and 130 for Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_: tell(f"Warning: {message}")
-    # A short run would spend a fifth of its time searching the imported modules for garbage.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     try:
-        app(prog_name="densitas")
+        return app(prog_name="densitas", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
     except Exception as error:
-        if type(error) is RuntimeError and str(error) == "Query interrupted":  # Ctrl-C in DuckDB
-            sys.exit(130)
+        is_from_duckdb = type(error) is RuntimeError and str(error) == "Query interrupted"
+        if is_from_duckdb or isinstance(error.__cause__, KeyboardInterrupt):
+            return 130
         tell(f"Error: {_explain(error)}", style="red")
-        sys.exit(1)
-    finally:
-        gc.set_threshold(*thresholds)
+        return 1
 
 
 def _explain(error: Exception) -> str:

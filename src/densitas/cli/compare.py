@@ -1,35 +1,43 @@
 """`densitas compare`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Any
 
-from typer import Option
+from click import command, option
 
 from densitas.cli import options
 from densitas.cli.outputs import MODELS, PICTURES, Output, check_outputs, print_result, write_model
 from densitas.cli.terminal import aligned, tell, working
 
 
+@command(epilog=options.TABLE)
+@options.source
+@options.columns()
+@options.weights
+@options.counts
+@option(
+    "--candidates",
+    multiple=True,
+    metavar="NAMES",
+    help="Families, histogram, kde, bounded-kde or adaptive-kde, with commas between. "
+    "Default: all that suit the data.",
+)
+@options.folds
+@options.model_output
+@options.plot
+@options.as_json
+@options.text
 def compare(
-    source: options.Source,
-    columns: options.Columns = None,
-    weights: options.Weights = None,
-    counts: options.Counts = None,
-    candidates: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAMES",
-            help="Families, histogram, kde, bounded-kde or adaptive-kde, with commas between. "
-            "Default: all that suit the data.",
-        ),
-    ] = None,
-    folds: options.Folds = 5,
-    output: options.ModelOutput = None,
-    plot: options.Plot = None,
-    as_json: options.AsJson = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    encoding: options.Encoding = "utf-8",
+    source: str,
+    columns: tuple[str, ...],
+    weights: str | None,
+    counts: str | None,
+    candidates: tuple[str, ...],
+    folds: int,
+    output: Path | None,
+    plot: Path | None,
+    as_json: bool,
+    **text: Any,
 ) -> None:
     """Rank models by their likelihood on held-out rows, and save or draw the best."""
     import densitas as ds
@@ -37,11 +45,13 @@ def compare(
     from densitas.cli.summaries import describe
     from densitas.cli.tables import TextOptions, Wanted, open_table
 
-    chosen = [find_candidate(name.strip()) for text in candidates or () for name in text.split(",")]
+    chosen = [find_candidate(name.strip()) for each in candidates for name in each.split(",")]
     check_outputs([source], Output("--output", output, MODELS), Output("--plot", plot, PICTURES))
-    wanted = Wanted(columns or (), weights, counts)
-    text = TextOptions(separator, decimal, header, encoding)
-    with working("Comparing") as progress, open_table(source, wanted, text) as reader:
+    wanted = Wanted(columns, weights, counts)
+    with (
+        working("Comparing") as progress,
+        open_table(source, wanted, TextOptions(**text)) as reader,
+    ):
         table = read_whole(reader)
         found = ds.compare(
             table.rows, chosen or None, folds=folds, progress=progress, **table.amounts

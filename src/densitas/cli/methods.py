@@ -1,13 +1,12 @@
 """The ways of fitting that `--method` names."""
 
-import difflib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from typer import BadParameter
+from click import BadParameter
 
 import densitas as ds
 from densitas.cli import settings
@@ -156,8 +155,8 @@ def as_points(values: Any, rank: int) -> Any:
 
 
 def choose_method(name: str, **options: Any) -> Method:
-    """`options` that are None were not given."""
-    given = {option: value for option, value in options.items() if value is not None}
+    """`options` that are None, False or empty were not given."""
+    given = {key: it for key, it in options.items() if it is not False and it not in (None, ())}
     methods: dict[str, Any] = {"kde": Kernels, "histogram": Histograms, "knn": Neighbors}
     kind = methods.get(name.lower(), Families)
     family = [_find_family(name, list(methods))] if kind is Families else []
@@ -178,6 +177,8 @@ def _find_family(typed: str, others: list[str], option: str = "--method") -> Any
     spelling = typed.lower().replace("-", "").replace("_", "")
     names = [name for name in dir(ds) if name.lower() == spelling]
     if not (families := _families(names)):
+        import difflib
+
         known = others + [family.__name__ for family in _families(dir(ds))]
         close = difflib.get_close_matches(spelling, [name.lower() for name in known], n=1)
         hint = f". Did you mean {close[0]}?" if close else ""

@@ -1,77 +1,65 @@
-"""The arguments that every command on a table shares."""
+"""The arguments that the commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
+from click import IntRange, argument, option
 
-_READING = "Reading a text file"
+TABLE = "TABLE is a CSV, TSV or Parquet file, or - for standard input."
+MODEL = "MODEL is an .npz file that densitas saved."
 
-Source = Annotated[
-    str, Argument(metavar="TABLE", help="A CSV, TSV or Parquet file, or - for standard input.")
-]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--columns",
-        "-c",
-        metavar="NAMES",
-        help="Names, or positions from 1, with commas between. Default: every numeric column.",
-    ),
-]
-Weights = Annotated[
-    str | None, Option("--weights", metavar="COLUMN", help="Each row's relative weight.")
-]
-Counts = Annotated[
-    str | None, Option("--counts", metavar="COLUMN", help="How many times each row occurred.")
-]
-Label = Annotated[
-    str, Option("--label", "-y", metavar="COLUMN", help="The column that holds each row's class.")
-]
-Categories = Annotated[
-    list[str] | None,
-    Option(metavar="NAMES", help="Columns to use as categories, whether text or numbers."),
-]
-Bounds = Annotated[
-    list[str] | None,
-    Option(metavar="[COLUMN=]LOW:HIGH", help="Where the values lie, such as 0:1 or age=0:"),
-]
-Model = Annotated[Path, Argument(metavar="MODEL", help="An .npz file that densitas saved.")]
-ModelOutput = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="Save the density to an .npz file.")
-]
-Save = Annotated[
-    Path | None, Option(metavar="FILE", help="Save the model to an .npz file, for densitas score.")
-]
-RowsOutput = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="FILE", help="Write the rows to .csv, .tsv or .parquet."),
-]
-Plot = Annotated[
-    Path | None, Option(metavar="FILE", help="Draw the density to a .png, .pdf or .svg file.")
-]
-Folds = Annotated[int, Option(min=2, max=1000, help="How many parts to hold out in turn.")]
-AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Separator = Annotated[
-    str | None,
-    Option(
-        metavar="CHARACTER", help="Between fields; also tab or space.", rich_help_panel=_READING
-    ),
-]
-Decimal = Annotated[
-    str | None,
-    Option(metavar="MARK", help="The decimal mark: point or comma.", rich_help_panel=_READING),
-]
-Header = Annotated[
-    int | None,
-    Option(
-        metavar="LINE",
-        min=0,
-        help="The line of column names; 0 for none.",
-        rich_help_panel=_READING,
-    ),
-]
-Encoding = Annotated[
-    str,
-    Option(metavar="NAME", help="Such as utf-16, cp1252 or gbk.", rich_help_panel=_READING),
-]
+
+def _file(*names: str, text: str) -> Any:
+    return option(
+        *names, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=text
+    )
+
+
+def method(choices: Sequence[str], text: str) -> Any:
+    """The first choice is the default."""
+    kind = click.Choice(choices, case_sensitive=False)
+    return option("--method", "-m", type=kind, default=choices[0], help=text)
+
+
+def columns(
+    text: str = "Names, or positions from 1, with commas between. Default: every numeric column.",
+) -> Any:
+    return option("--columns", "-c", multiple=True, metavar="NAMES", help=text)
+
+
+source = argument("source", metavar="TABLE")
+model = argument("model", type=click.Path(path_type=Path, readable=False))
+weights = option("--weights", metavar="COLUMN", help="Each row's relative weight.")
+counts = option("--counts", metavar="COLUMN", help="How many times each row occurred.")
+label = option(
+    "--label", "-y", required=True, metavar="COLUMN", help="The column that holds each row's class."
+)
+categories = option(
+    "--categories",
+    multiple=True,
+    metavar="NAMES",
+    help="Columns to use as categories, whether text or numbers.",
+)
+model_output = _file("--output", "-o", text="Save the density to an .npz file.")
+rows_output = _file("--output", "-o", text="Write the rows to .csv, .tsv or .parquet.")
+save = _file("--save", text="Save the model to an .npz file, for densitas score.")
+plot = _file("--plot", text="Draw the density to a .png, .pdf or .svg file.")
+folds = option(
+    "--folds", type=IntRange(2, 1000), default=5, help="How many parts to hold out in turn."
+)
+as_json = option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+_TEXT = (
+    option("--separator", metavar="CHARACTER", help="Between fields; also tab or space."),
+    option("--decimal", metavar="MARK", help="The decimal mark: point or comma."),
+    option("--header", type=IntRange(0), metavar="LINE", help="The line of names; 0 for none."),
+    option("--encoding", default="utf-8", metavar="NAME", help="Such as utf-16, cp1252 or gbk."),
+)
+
+
+def text(command: Any) -> Any:
+    """The fields of `TextOptions`, for reading a text file."""
+    for add in reversed(_TEXT):
+        command = add(command)
+    return command

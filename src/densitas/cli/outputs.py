@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from typer import BadParameter
+from click import BadParameter
 
 from densitas.cli.terminal import print_facts, print_json, tell, working
 

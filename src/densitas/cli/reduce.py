@@ -1,46 +1,40 @@
 """`densitas reduce`."""
 
-from enum import StrEnum
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-from typer import Option
+from click import IntRange, command, option
 
 from densitas.cli import options
 from densitas.cli.outputs import TABLES, Output, check_outputs
 from densitas.cli.terminal import print_json, tell, working
 
 
-class Reduction(StrEnum):
-    CONDENSE = "condense"
-    EDIT = "edit"
-    BOTH = "both"
-
-
+@command(epilog=options.TABLE)
+@options.source
+@options.label
+@options.method(
+    ["condense", "edit", "both"],
+    "condense drops redundant rows, edit drops noisy ones, and both edits first.",
+)
+@options.columns()
+@option(
+    "--neighbors", "-k", "k", type=IntRange(1), default=3, help="How many vote on a row in editing."
+)
+@option("--metric", default="euclidean", metavar="NAME", help="Such as manhattan or standardized.")
+@options.rows_output
+@options.as_json
+@options.text
 def reduce(
-    source: options.Source,
-    label: options.Label,
-    method: Annotated[
-        Reduction,
-        Option(
-            "--method",
-            "-m",
-            case_sensitive=False,
-            help="condense drops redundant rows, edit drops noisy ones, and both edits first.",
-        ),
-    ] = Reduction.CONDENSE,
-    columns: options.Columns = None,
-    k: Annotated[
-        int, Option("--neighbors", "-k", min=1, help="How many vote on each row in editing.")
-    ] = 3,
-    metric: Annotated[
-        str, Option(metavar="NAME", help="Such as euclidean, manhattan or standardized.")
-    ] = "euclidean",
-    output: options.RowsOutput = None,
-    as_json: options.AsJson = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    encoding: options.Encoding = "utf-8",
+    source: str,
+    label: str,
+    method: str,
+    columns: tuple[str, ...],
+    k: int,
+    metric: str,
+    output: Path | None,
+    as_json: bool,
+    **text: Any,
 ) -> None:
     """Keep the rows of a labelled table that a nearest-neighbour classifier needs."""
     import numpy as np
@@ -51,17 +45,17 @@ def reduce(
     from densitas.cli.tables import TextOptions, Wanted, open_table
 
     check_outputs([source], Output("--output", output, TABLES))
-    wanted = Wanted(columns or (), label=label)
-    with open_table(source, wanted, TextOptions(separator, decimal, header, encoding)) as reader:
+    wanted = Wanted(columns, label=label)
+    with open_table(source, wanted, TextOptions(**text)) as reader:
         with working("Reducing") as progress:
             table = read_whole(reader)
             (labels,), rows = table.labels.values(), table.values
             kept: Any = np.arange(len(rows))
-            if method != Reduction.CONDENSE:
+            if method != "condense":
                 kept = ds.edit(rows, labels, k=k, metric=metric, progress=progress)
                 if not len(kept):
                     raise ValueError("Editing drops every row: none agrees with its neighbours.")
-            if method != Reduction.EDIT:
+            if method != "edit":
                 kept = kept[ds.condense(rows[kept], labels[kept], metric=metric, progress=progress)]
         result = {"method": method, "columns": table.names, "rows_kept": len(kept)} | reader.account
         with sending_rows(output, as_json, result) as writer:

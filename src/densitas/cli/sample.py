@@ -1,8 +1,9 @@
 """`densitas sample`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-from typer import Option
+from click import IntRange, command, option
 
 from densitas.cli import options
 from densitas.cli.outputs import TABLES, Output, check_outputs
@@ -11,24 +12,25 @@ from densitas.cli.terminal import print_json, working
 _VALUES_PER_BATCH = 2**21
 
 
-def sample(
-    model: options.Model,
-    rows: Annotated[int, Option("--rows", "-n", min=0, help="How many to draw.")] = 10,
-    seed: Annotated[int | None, Option(min=0, help="The same seed draws the same rows.")] = None,
-    output: options.RowsOutput = None,
-    as_json: options.AsJson = False,
-) -> None:
+@command(epilog=options.MODEL)
+@options.model
+@option("--rows", "-n", type=IntRange(0), default=10, help="How many to draw.")
+@option("--seed", type=IntRange(0), help="The same seed draws the same rows.")
+@options.rows_output
+@options.as_json
+def sample(model: Path, rows: int, seed: int | None, output: Path | None, as_json: bool) -> None:
     """Draw new rows from a saved density."""
     import numpy as np
 
     import densitas as ds
     from densitas.cli.results import sending_rows
     from densitas.cli.scoring import as_density
+    from densitas.core.fitted import fitted_columns
 
     check_outputs([model], Output("--output", output, TABLES))
     loaded, rng = ds.load(model), np.random.default_rng(seed)
     density = as_density(loaded)
-    names = list(getattr(loaded, "feature_names_in_", density.columns or ()))
+    names = list(fitted_columns(loaded) or density.columns or ())
     if len(set(names)) != density.dimension:
         names = [f"column {number + 1}" for number in range(density.dimension)]
     result: dict[str, Any] = {"rows": rows, "columns": names}

@@ -1,41 +1,38 @@
 """`densitas score`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import command
 
 from densitas.cli import options
 from densitas.cli.outputs import TABLES, Output, check_outputs
 from densitas.cli.terminal import print_json, share_of, tell, working
 
 
+@command(epilog=f"{options.MODEL} {options.TABLE}")
+@options.model
+@options.source
+@options.columns("Those that stand for the model's, in its order. Default: the same names.")
+@options.rows_output
+@options.as_json
+@options.text
 def score(
-    model: options.Model,
-    source: options.Source,
-    columns: Annotated[
-        list[str] | None,
-        Option(
-            "--columns",
-            "-c",
-            metavar="NAMES",
-            help="Those that stand for the model's, in its order. Default: the same names.",
-        ),
-    ] = None,
-    output: options.RowsOutput = None,
-    as_json: options.AsJson = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    encoding: options.Encoding = "utf-8",
+    model: Path,
+    source: str,
+    columns: tuple[str, ...],
+    output: Path | None,
+    as_json: bool,
+    **text: Any,
 ) -> None:
     """Add a saved model's answer to each row: a log density, a class, or an outlier's p-value."""
     import densitas as ds
     from densitas.cli.tables import TextOptions
 
     check_outputs([model, source], Output("--output", output, TABLES))
-    text = TextOptions(separator, decimal, header, encoding)
-    result = score_table(ds.load(model), source, columns or [], text, output, as_json)
+    result = score_table(
+        ds.load(model), source, list(columns), TextOptions(**text), output, as_json
+    )
     if as_json:
         print_json(result)
 

@@ -7,6 +7,7 @@ import numpy as np
 import densitas as ds
 from densitas.cli.methods import as_points
 from densitas.cli.tables import Table, Wanted
+from densitas.core.fitted import fitted_columns, record_columns
 
 
 def as_density(model: Any) -> Any:
@@ -32,13 +33,10 @@ def as_columns(table: Table, categories: int | None = None) -> dict[str, Any]:
     return columns
 
 
-def outlier_answers(detector: Any, rows: Any, **options: Any) -> dict[str, Any]:
-    """`pvalue` and `predict` would each score the rows again."""
+def outlier_answers(detector: Any, offset: float, logs: Any) -> dict[str, Any]:
     from densitas.decisions.calibration import pvalues
 
-    logs = detector.score_samples(rows, **options)
-    chances = pvalues(detector._detector(), logs)
-    return {"logpdf": logs, "pvalue": chances, "outlier": logs < detector.offset_}
+    return {"logpdf": logs, "pvalue": pvalues(detector, logs), "outlier": logs < offset}
 
 
 def class_answers(classifier: Any, rows: Any) -> dict[str, Any]:
@@ -61,9 +59,9 @@ class Scorer:
         decides = hasattr(model, "classes_") or hasattr(model, "offset_")
         if getattr(model, "outputs_2d_", False):
             raise ValueError("The model predicts several columns of labels. Use it in Python.")
-        names = getattr(model, "feature_names_in_", None)
-        if hasattr(model, "kept_") and names is not None:
-            del model.feature_names_in_  # Columns are matched here, so it need not ask for a frame.
+        names = fitted_columns(model)
+        if hasattr(model, "kept_"):  # Columns are matched here, so it need not ask for a frame.
+            record_columns(model, model.n_features_in_, None)
         self._model = model = model if decides else as_density(model)
         self._dimension = model.n_features_in_ if decides else model.dimension
         densities = getattr(model, "densities_", [getattr(model, "density_", model)])
@@ -93,7 +91,8 @@ class Scorer:
         if hasattr(model, "classes_"):
             return class_answers(model, rows)
         if hasattr(model, "offset_"):
-            return outlier_answers(model, rows)
+            # `pvalue` and `predict` would each score the rows again.
+            return outlier_answers(model._detector(), model.offset_, model.score_samples(rows))
         if hasattr(model, "_space"):
             rows = rows[0] if self._labels else as_points(rows, model._space.rank)
         return {"logpdf": model.logpdf(rows)}

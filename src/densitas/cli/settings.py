@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from typer import BadParameter
+from click import BadParameter
 
 from densitas.cli.tables.names import find_column
 

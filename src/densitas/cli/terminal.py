@@ -9,18 +9,26 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from rich.cells import cell_len
-from rich.console import Console
-
 Progress = Callable[[float, float], object]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @cache
-def _console(*, stderr: bool) -> Console:
+def _console(*, stderr: bool) -> Any:
     """One for each stream, so that a message appears above a bar that is showing."""
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _write(text: str, style: str | None = None, *, stderr: bool = False) -> None:
+    """Rich is slow to import, so it is kept for terminals."""
+    stream = sys.stderr if stderr else sys.stdout
+    if style and stream.isatty():
+        _console(stderr=stderr).print(text, style=style, end="")
+    else:
+        print(text, end="", file=stream, flush=True)
 
 
 def printable(text: str) -> str:
@@ -30,7 +38,7 @@ def printable(text: str) -> str:
 
 def tell(*messages: str, style: str | None = None) -> None:
     for message in messages:
-        _console(stderr=True).print(printable(message), style=style)
+        _write(printable(message) + "\n", style, stderr=True)
 
 
 @contextmanager
@@ -56,15 +64,17 @@ def share_of(progress: Progress, step: int, steps: int) -> Progress:
 
 def print_facts(facts: Mapping[str, str | list[str]]) -> None:
     """Print each label with its line or lines beside it."""
-    console, width = _console(stderr=False), max(map(len, facts)) + 2
+    width = max(map(len, facts)) + 2
     for label, lines in facts.items():
         for position, line in enumerate([lines] if isinstance(lines, str) else lines):
-            console.print(("" if position else label).ljust(width), style="bold", end="")
-            console.print(printable(line))
+            _write(("" if position else label).ljust(width), "bold")
+            _write(printable(line) + "\n")
 
 
 def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     """A table's lines, with the first column to the left and the others to the right."""
+    from rich.cells import cell_len
+
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []

@@ -1,18 +1,23 @@
 """Cross-validation of a classifier on a table, and its report."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import densitas as ds
-from densitas._compute.arrays import Integers
+from densitas._compute.arrays import Booleans, Integers
 from densitas._compute.progress import reporting
 from densitas.cli.scoring import as_columns, class_answers
 from densitas.cli.tables import Table
 from densitas.cli.tables.numbers import is_number
 from densitas.cli.terminal import Progress, aligned, share_of
+from densitas.core.fitted import record_columns
+from densitas.decisions.bayes_rule import decide, fit_model, log_posteriors, present_classes
+from densitas.decisions.columns import product_recipe
 from densitas.decisions.folds import shuffled
+from densitas.decisions.reading import read_table, weigh_as_counts
 from densitas.neighbors.labels import read_labels
 
 # Enough held-out rows to know an accuracy to 0.004.
@@ -45,7 +50,7 @@ class Examples:
         counts = None if self.counts is None else self.counts[rows]
         model.fit(self._take(rows), self.labels[rows], counts)
         if isinstance(rows, slice):
-            model.feature_names_in_ = np.array(list(self.columns), dtype=object)
+            record_columns(model, len(self.columns), tuple(self.columns))
         return model
 
     def cross_validate(
@@ -55,8 +60,8 @@ class Examples:
         order = shuffled(len(self.codes))
         homes = np.empty_like(order)
         # Dealt out class by class, so that every fold has its share of each.
-        homes[order[np.argsort(self.codes[order], kind="stable")]] = np.arange(len(order)) % folds
-        tested = order[np.argsort(homes[order], kind="stable")]
+        homes[order[_sorting(self.codes[order])]] = np.arange(len(order)) % folds
+        tested = order[_sorting(homes[order])]
         tested = np.sort(tested if every_row else tested[:ENOUGH_ROWS])
         answers = {
             "prediction": np.empty(len(tested), object),
@@ -64,16 +69,44 @@ class Examples:
         }
         for fold in range(used := homes[tested].max() + 1):
             progress(fold, used)
-            model, held = self.fit(homes != fold), homes[tested] == fold
+            held = homes[tested] == fold
+            answer = self._learn(homes != fold)
             work = held.sum() * (1 if self.method == "knn" else len(self.classes))
             with reporting(share_of(progress, fold, used), work):
-                for name, values in class_answers(model, self._take(tested[held])).items():
+                for name, values in answer(tested[held]).items():
                     answers[name][held] = values
         return tested, answers
+
+    def _learn(self, rows: Booleans) -> Callable[[Integers], dict[str, Any]]:
+        """Bayes' rule is applied directly, without the wait for scikit-learn to be imported."""
+        if self.method == "knn":
+            estimator = self.fit(rows)
+            return lambda asked: class_answers(estimator, self._take(asked))
+        counts, whole = None if self.counts is None else self.counts[rows], read_table(self.columns)
+        table, codes = weigh_as_counts(whole.take(rows), counts), self.codes[rows]
+        classes, codes = present_classes(
+            self.classes, codes if counts is None else codes[counts > 0]
+        )
+        density: Any = ds.MultivariateNormal if self.method == "normal" else None
+        if self.method == "naive":
+            density = product_recipe(table, None, "auto")
+        model = fit_model(table, codes, classes, density, None)
+
+        def answer(asked: Integers) -> dict[str, Any]:
+            chances = np.exp(log_posteriors(model, whole.take(asked)))
+            decided = classes[decide(model, chances, None)]
+            return {"prediction": decided, "probability": chances.max(axis=1)}
+
+        return answer
 
     def _take(self, rows: Any) -> Any:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return np.column_stack(list(columns.values())) if self.method == "knn" else columns
+
+
+def _sorting(small: Integers) -> Integers:
+    """NumPy sorts 16-bit numbers by counting."""
+    return np.argsort(small.astype(np.uint16), kind="stable")
 
 
 def report(
