@@ -20,3 +20,30 @@ def rule(density, cuts, parts=None):
     x = edges[:, :-1, None] + halves * (t + 1)
     masses = density.pdf(x.ravel()).reshape(x.shape) * halves * weights
     return x.reshape(len(x), -1), masses.reshape(len(x), -1)
+
+
+def distinct_values(values):
+    """Merge noise as `remove_noise` describes it, with a full sort of the gaps."""
+    values = np.unique(values)
+    gaps = np.diff(values)
+    if len(gaps) < 3:
+        return values
+    sizes = np.sort(gaps)
+    rounding, coarse = 1e-11 * sizes[-2], 1e-5 * sizes[-4:][0]
+    small = np.count_nonzero(sizes <= coarse)
+    noise = max(rounding, coarse * (small > 0 and sizes[small] > 30 * sizes[small - 1]))
+    usual = max(rounding, 0.3 * sizes[int(0.48 * len(sizes))])
+
+    def runs(gap):
+        return np.split(values, np.flatnonzero(gaps > gap) + 1)
+
+    merged = [run for run in runs(noise) if len(run) <= 8]
+    merged += [run for run in runs(usual / 4) if len(run) > 8 and np.ptp(run) <= usual]
+    return np.setdiff1d(values, [value for run in merged for value in run[1:]])
+
+
+def tied_gap(values, counts, level):
+    """The gap to the nearest other value that this share of the tied rows do not exceed."""
+    nearest = np.array([np.sort(np.abs(values - value))[1] for value in values])
+    each_row = np.sort(nearest[counts > 1].repeat(counts[counts > 1]))
+    return each_row[int(np.ceil(level * len(each_row))) - 1]
