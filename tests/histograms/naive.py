@@ -1,9 +1,10 @@
 """Plain versions of what the histogram code does quickly."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
 
 def cell_masses(rows, axes, weights=None):
@@ -27,6 +28,23 @@ def loo_pdf(values, edges, weights, counts, prior):
         shares = (masses / masses.sum() * size + prior) / (size + prior * len(masses))
         found.append(np.histogram([values[row]], edges)[0] @ (shares / np.diff(edges)))
     return np.array(found)
+
+
+def quantile(edges, counts, q):
+    """The least point with the share `q` at or below it, in exact fractions."""
+    left = Fraction(q) * int(sum(counts))
+    for low, high, count in zip(edges, edges[1:], map(int, counts), strict=False):
+        if count and left <= count:
+            return low + float(left / count) * (high - low)
+        left -= count
+    raise ValueError(q)
+
+
+def penalised_likelihood(values, bins):
+    """Birgé and Rozenholc's criterion for even bins."""
+    counts = np.histogram(values, bins)[0]
+    fit = xlogy(counts, counts * bins / len(values)).sum()
+    return fit - bins - math.log(bins) ** 2.5
 
 
 def best_partition(places, reached, penalty):

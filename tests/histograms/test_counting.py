@@ -83,6 +83,16 @@ def test_every_form_of_table_gives_the_same_counts(form):
     assert_array_equal(ds.histogram(form(rows), 6).counts, np.histogramdd(rows, 6)[0])
 
 
+@pytest.mark.parametrize("first", [0.5, 9.0])
+@pytest.mark.parametrize("bins", [3, 5000])
+def test_the_sample_size_is_that_of_the_rows_inside(first, bins):
+    rng = np.random.default_rng(0)
+    values, weights = np.append(first, rng.normal(size=1002)), rng.random(1003)
+    inside = weights[np.abs(values) <= 1]
+    density = ds.histogram(values, bins, range=(-1, 1), weights=weights)
+    assert density.sample_size == pytest.approx(inside.sum() ** 2 / (inside @ inside))
+
+
 def test_a_huge_weight_does_not_swallow_a_small_one():
     assert ds.histogram([0, 1], 2, weights=[1e17, 1]).counts.tolist() == [1e17, 1]
 

@@ -94,6 +94,35 @@ def test_leaving_one_out_is_refitting_without_it(prior, heaviest):
     assert_allclose(np.exp(density.loo_logpdf()), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("prior", [0, 0.7])
+def test_leaving_one_out_of_counted_rows_is_refitting_without_it(prior):
+    rng = np.random.default_rng(1)
+    values, edges = rng.normal(size=40), np.array([-1.5, -1.2, 0, 0.4, 1.5, 2])
+    counts = rng.integers(0, 3, 40)
+    density = ds.histogram(values, edges, counts=counts, prior=prior)
+    expected = naive.loo_pdf(values, edges, np.ones(40), counts, prior)
+    assert_allclose(np.exp(density.loo_logpdf()), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tails_and_quantiles_cross_empty_bins(seed):
+    rng = np.random.default_rng(seed)
+    edges = np.append(0, np.cumsum(rng.exponential(size=90) ** 3))
+    # 64 rows make every running share exact, so that some quantiles fall right on a gap.
+    density = ds.histogram(rng.choice(edges[seed : 90 - seed], 64), edges)
+    q = np.append(np.arange(129) / 128, [1e-300, *rng.random(50)])
+    expected = [naive.quantile(edges, density.counts, share) for share in q]
+    assert_allclose(density.ppf(q), expected, rtol=1e-12)
+    assert_allclose(density.isf(1 - q[:129]), expected[:129], rtol=1e-12)
+    x = np.concatenate([edges, expected, [-np.inf, np.inf]])
+    below = np.interp(x, edges, np.append(0, np.cumsum(density.counts)) / 64)
+    assert_allclose(density.cdf(x), below, rtol=1e-12)
+    assert_allclose(density.sf(x), 1 - below, atol=1e-14)
+    draws = density.sample(5000, rng=seed)
+    assert density.pdf(draws).all()
+    assert kstest(draws, density.cdf).pvalue > 0.001
+
+
 def test_a_large_histogram_is_small_and_is_handed_its_rows_again():
     values = np.linspace(0, 1, 200_000)
     density = ds.histogram(values, 2)
@@ -110,6 +139,7 @@ def test_samples_follow_the_density(rows):
     draws = density.sample(40_000, rng=0)
     seen = naive.cell_masses(draws, AXES)
     assert chisquare(seen.ravel(), 40_000 * density.probabilities.ravel()).pvalue > 0.01
+    assert kstest(draws[draws[:, 0] < -1, 0] + 2, "uniform").pvalue > 0.01
     assert kstest(draws[draws[:, 2] > 0, 2] / 3, "uniform").pvalue > 0.01
 
 

@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import densitas as ds
+from densitas.core.tally import Tally
 from densitas.histograms.blocks import best_partition
+from densitas.histograms.criteria import PENALISED_LIKELIHOOD, best_number
 from densitas.histograms.requests import RULES
+from densitas.histograms.scanning import central_moments
 from tests.histograms import naive
 from tests.tables import R_VALUES, table
 
@@ -53,6 +56,26 @@ def test_a_search_finds_the_best_number_of_bins(rule, merit, rng):
     across, down = ds.histogram(rows, rule).counts.shape
     assert across > down
     assert merit(rows, (across, down)) >= max(merit(rows, (across, k)) for k in range(2, 8))
+
+
+@given(seed=st.integers(0, 2**32), tails=st.sampled_from([1, 3, 30]))
+def test_the_penalised_likelihood_picks_the_best_of_many_bins(seed, tails):
+    rng = np.random.default_rng(seed)
+    values = np.append(rng.standard_t(tails, 2000), rng.normal(1, 0.02, 1000))
+    numbers = sorted(rng.integers(1, 400, 8).tolist())
+    seen = Tally(np.sort(values), np.full(3000, 1 / 3000), np.ones(3000))
+    alignment = values.min(), values.max(), math.nan, 0.0, False, False
+    best = best_number(seen, alignment, numbers, PENALISED_LIKELIHOOD, 3000)
+    assert best == np.argmax([naive.penalised_likelihood(values, bins) for bins in numbers])
+
+
+def test_the_moments_of_many_rows_add_up_from_their_parts(rng):
+    values = np.sort(rng.gamma(2, size=300_001))
+    assert_array_equal(ds.histogram(values, "doane").edges, np.histogram_bin_edges(values, "doane"))
+    masses = rng.random(len(values))
+    offsets = (values - np.average(values, weights=masses)) / 9
+    expected = [np.average(offsets**power, weights=masses) for power in (2, 3)]
+    assert_allclose(central_moments(values, masses, -1.0, 9.0), expected, rtol=1e-10)
 
 
 def test_equal_mass_bins_hold_equal_mass(rng):

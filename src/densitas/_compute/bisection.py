@@ -1,4 +1,4 @@
-"""Many searches of one sorted table, without branches."""
+"""Searches of one sorted table."""
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import inlined
@@ -21,3 +21,15 @@ def advance(
             left, key = peek(found, row), peek(keys, at + row)
             entry = peek(table, left + half)
             store(found, row, left + half * (entry < key if strict else entry <= key))
+
+
+@inlined
+def count_below(table: Floats, known: int, key: float, strict: bool) -> int:
+    """How many entries are below `key`, or at it unless `strict`. The first `known` are."""
+    end = len(table)
+    while known < end:
+        middle = (known + end) >> 1
+        entry = peek(table, middle)
+        is_passed = entry < key if strict else entry <= key
+        known, end = (middle + 1, end) if is_passed else (known, middle)
+    return known

@@ -1,54 +1,16 @@
-"""Exact tails, boxes, moments and modes of cells, given their edges and flat probabilities."""
+"""Exact boxes, averages, moments and modes of cells, given their edges and flat probabilities."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from densitas._compute.arrays import Floats
-from densitas._compute.pool import map_ranges
 from densitas.histograms.cells import find_cells
 from densitas.histograms.mesh import Mesh
 
-_POINTS_PER_TASK = 2**15
 # Labelling needs an array of 3^D neighbours. Past this, equal cells are listed one by one.
 _MOST_LABELLED_AXES = 8
-
-
-def tail(mesh: Mesh, probabilities: Floats, x: Floats, upper: bool) -> Floats:
-    edges, out = mesh.edges, np.empty(len(x))
-    sums = _running_sums(probabilities[::-1])[::-1] if upper else _running_sums(probabilities)
-    # Each tail grows from the bin's outer edge, so that small values keep their digits.
-    origins, bases = (edges[1:], sums[1:]) if upper else (edges[:-1], sums[:-1])
-    widths, gains = np.diff(edges), np.diff(sums)
-
-    def fill(start: int, stop: int) -> None:
-        points = np.clip(x[start:stop], edges[0], edges[-1])
-        bins = find_cells(points[:, None], mesh)
-        points -= origins.take(bins)
-        points /= widths.take(bins)
-        points *= gains.take(bins)
-        np.add(points, bases.take(bins), out=out[start:stop])
-
-    map_ranges(fill, len(x), _POINTS_PER_TASK)
-    return out
-
-
-def quantile(edges: Floats, probabilities: Floats, q: Floats, upper: bool) -> Floats:
-    """From whichever end is nearer. A share that a gap holds gives the gap's lower end."""
-    out, from_above, shares = np.empty(len(q)), (q > 0.5) != upper, np.minimum(q, 1 - q)
-    for order, chosen in (1, ~from_above), (-1, from_above):
-        sums, ends, share = _running_sums(probabilities[::order]), edges[::order], shares[chosen]
-        passed = np.maximum(share, math.ulp(0.0)) if order == 1 else np.nextafter(share, 1)
-        bins = np.searchsorted(sums, passed) - 1
-        out[chosen] = ends[bins] + (share - sums[bins]) / np.diff(sums)[bins] * np.diff(ends)[bins]
-    return out
-
-
-def _running_sums(probabilities: Floats) -> Floats:
-    sums = np.append(0.0, np.cumsum(probabilities))
-    return sums / sums[-1]
 
 
 def box_probability(
@@ -58,6 +20,24 @@ def box_probability(
         overlaps = np.diff(np.clip(edges, start, stop)) / np.diff(edges)
         probabilities = overlaps @ probabilities.reshape(len(overlaps), -1)
     return probabilities[0]
+
+
+def averages(axes: Sequence[Floats], probabilities: Floats, points: Sequence[Floats]) -> Floats:
+    """The mean density in the cells of an even grid with these `points` along each axis."""
+    for edges, centres in zip(axes, points, strict=True):
+        probabilities = np.moveaxis(_average_first_axis(probabilities, edges, centres), 0, -1)
+    return probabilities
+
+
+def _average_first_axis(masses: Floats, edges: Floats, points: Floats) -> Floats:
+    """The mass per unit length in the even cells centred on `points`."""
+    step = (points[-1] - points[0]) / (len(points) - 1)
+    places = np.interp(
+        np.append(points, points[-1] + step) - step / 2, edges, np.arange(len(edges))
+    )
+    bins = np.minimum(places.astype(np.int64), len(masses) - 1)
+    below = np.cumsum(masses, axis=0)[bins] - ((bins + 1 - places) * masses[bins].T).T
+    return np.maximum(np.diff(below, axis=0), 0.0) / step
 
 
 def margin(shape: Sequence[int], masses: Floats, chosen: Sequence[int]) -> Floats:

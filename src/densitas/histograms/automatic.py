@@ -5,8 +5,12 @@ import math
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.jit import compiled
+from densitas._compute.vectors import floor, maximum, minimum, peek, store
 from densitas.histograms.column import Column
+from densitas.histograms.criteria import PENALISED_LIKELIHOOD, best_number
 from densitas.histograms.formulas import normal_width, sturges_bins
+from densitas.histograms.lattice import Alignment
 
 MOST_AUTOMATIC_CELLS = 2**22
 _REFINEMENTS = (1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -35,7 +39,8 @@ class _Plan:
             bins = max(bins, sturges_bins(size))
         self.bins = max(math.ceil(min(bins - 1e-9, column.most_bins)), 1)
         self.bins = self._refined(dimension)
-        self.bins = len(column.aligned(self.bins, self.low, self.high)) - 1
+        if column.gap:
+            self.bins = len(column.aligned(self.bins, self.low, self.high)) - 1
         self._most_tail_bins = min(math.ceil(size / 4), _MOST_TAIL_BINS) if dimension == 1 else 1
         self.tail_bins = self._most_tail_bins * (
             (self.low > column.low) + (self.high < column.high)
@@ -43,49 +48,68 @@ class _Plan:
 
     def edges(self, bins: int) -> Floats:
         column = self.column
-        if bins <= self.tail_bins:
+        if bins <= self.tail_bins or not self.tail_bins:
             return column.aligned(bins)
-        edges = column.aligned(bins - self.tail_bins, self.low, self.high)
-        width = float(np.diff(edges).max())
-        below = edges[0] - self._tail(edges[0] - column.low, width)[::-1]
-        above = edges[-1] + self._tail(column.high - edges[-1], width)
-        edges = np.concatenate([below, edges, above])
-        edges[0] = min(edges[0], column.low) if column.request.low is None else column.low
-        edges[-1] = max(edges[-1], column.high) if column.request.high is None else column.high
-        return np.unique(edges[(edges[0] <= edges) & (edges <= edges[-1])])
-
-    def _tail(self, length: float, width: float) -> Floats:
-        """Distances from the bulk of edges whose bins about double in width, if few will do."""
-        if length <= 0:
-            return np.empty(0)
-        length = max(length, width)
-        bins = min(round(math.log2(length) - math.log2(width)), self._most_tail_bins)
-        distances = np.geomspace(2 * width, length, bins) if bins > 1 else np.array([length])
-        if self.column.lattice is not None:
-            distances = np.ceil(distances / self.column.lattice[1] - 1e-6) * self.column.lattice[1]
-        return distances
+        bulk, most = (
+            column.aligned(bins - self.tail_bins, self.low, self.high),
+            self._most_tail_bins,
+        )
+        edges = np.empty(len(bulk) + 2 * most)
+        return edges[: _add_tails(bulk, column.alignment(), most, edges)]
 
     def _refined(self, dimension: int) -> int:
         """More bins than a normal needs, where Birgé and Rozenholc's criterion finds detail."""
         column = self.column
         # A thinned sample shows the detail that its own size allows; widths shrink as n^(−1/3).
-        seen = min(column.size, float(column.tally.counts.sum()))
+        seen = min(column.size, column.rows_seen)
         start = self.bins * (seen / column.size) ** (1 / 3)
         if dimension > 1:
             start *= seen ** (1 / 3 - 1 / (dimension + 2))
         # Bins as many as the distinct values would give each value its own spike.
         most = math.inf if column.lattice else len(column.tally.values) / 2
+        most = min(most, column.most_bins)
+        factors = [factor for factor in _REFINEMENTS if factor == 1 or start * factor <= most]
+        numbers = [round(start * factor) or 1 for factor in factors]
+        alignment = column.alignment(self.low, self.high)
+        best = best_number(column.tally, alignment, numbers, PENALISED_LIKELIHOOD, seen)
+        return min(math.ceil(self.bins * factors[best]), column.most_bins)
 
-        def merit(factor: float) -> float:
-            edges = column.aligned(max(round(start * factor), 1), self.low, self.high)
-            shares, bins = column.shares_between(edges), len(edges) - 1
-            filled = shares > 0
-            widths = np.diff(edges)[filled] / (self.high - self.low)
-            fit = float(shares[filled] @ np.log(shares[filled] / widths))
-            return round(seen * fit - bins - math.log(bins) ** 2.5, 6)
 
-        factors = [f for f in _REFINEMENTS if f == 1 or start * f <= min(most, column.most_bins)]
-        return min(math.ceil(self.bins * max(factors, key=merit)), column.most_bins)
+@compiled
+def _add_tails(bulk: Floats, whole: Alignment, most: int, edges: Floats) -> int:
+    """Reach the ends of `whole` with bins that about double in width, if `most` of them will do.
+
+    Returns the number of `edges`.
+    """
+    low, high, anchor, step, keeps_low, keeps_high = whole
+    first, last, width, count = peek(bulk, 0), peek(bulk, len(bulk) - 1), 0.0, 0
+    for at in range(1, len(bulk)):
+        width = maximum(width, peek(bulk, at) - peek(bulk, at - 1))
+    for side, end, length in (-1.0, first, first - low), (1.0, last, high - last):
+        for at in range(len(bulk) if side > 0 else 0):
+            store(edges, count, peek(bulk, at))
+            count += 1
+        reach = maximum(length, width)
+        doublings = floor(math.log2(reach) - math.log2(width) + 0.5)
+        bins = int(minimum(maximum(doublings, 1.0), most)) if length > 0 else 0
+        for at in range(bins):
+            part = (at if side > 0 else bins - 1 - at) / (bins - 1) if bins > 1 else 1.0
+            # A mean of the two ends, as their ratio may overflow.
+            distance = (2 * width) ** (1 - part) * reach**part
+            if not math.isnan(anchor):
+                distance = -floor(1e-6 - distance / step) * step
+            store(edges, count, end + side * distance)
+            count += 1
+    low = low if keeps_low else minimum(peek(edges, 0), low)
+    high = high if keeps_high else maximum(peek(edges, count - 1), high)
+    kept = 0
+    store(edges, 0, low)
+    for at in range(1, count - 1):
+        if peek(edges, kept) < peek(edges, at) < high:
+            kept += 1
+            store(edges, kept, peek(edges, at))
+    store(edges, kept + 1, high)
+    return kept + 2
 
 
 def _bulk(column: Column) -> tuple[float, float]:
@@ -96,11 +120,12 @@ def _bulk(column: Column) -> tuple[float, float]:
     centre, span, reach = column.tally.bulk()
     if span <= 64 * math.ulp(centre):
         return column.low, column.high
-    near = values[np.abs(values - centre) <= 0.7 * reach]
-    return (
-        float(near[0]) if column.low < centre - reach else column.low,
-        float(near[-1]) if column.high > centre + reach else column.high,
-    )
+    low, high = column.low, column.high
+    if low < centre - reach:
+        low = float(values[values.searchsorted(centre - 0.7 * reach)])
+    if high > centre + reach:
+        high = float(values[values.searchsorted(centre + 0.7 * reach, "right") - 1])
+    return low, high
 
 
 def _share_out(wanted: list[int], budget: int) -> list[int]:

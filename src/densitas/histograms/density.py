@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from densitas._compute.arrays import Data, Floats
+from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.views import read_only
 from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.regions import Region
@@ -15,9 +15,9 @@ from densitas.core.columns import names_at, other_positions
 from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.rows import Columns
-from densitas.histograms import answers
+from densitas.histograms import answers, cumulative
 from densitas.histograms.cells import find_cells
-from densitas.histograms.leave_one_out import log_cell_probabilities
+from densitas.histograms.leave_one_out import log_densities
 from densitas.histograms.mesh import Mesh, make_mesh
 from densitas.histograms.observations import (
     MOST_ROWS_KEPT,
@@ -46,6 +46,14 @@ class Histogram(Density):
         The rule or rules that chose the edges. None if they were given.
     """
 
+    outside: float
+    prior: float
+    rule: str | None
+    _axes: tuple[Floats, ...]
+    _shape: tuple[int, ...]
+    _totals: Totals
+    _rows: Observations | None
+
     def __init__(
         self,
         axes: Sequence[Floats],
@@ -55,10 +63,18 @@ class Histogram(Density):
         rule: str | None = None,
         rows: Observations | None = None,
     ) -> None:
-        self.dimension, self.columns = len(axes), columns
-        self.outside, self.prior, self.rule = totals.outside, prior, rule
-        self._axes, self._totals, self._rows = tuple(axes), totals, rows
-        self._shape = tuple(len(edges) - 1 for edges in axes)
+        # At once: the check of each assignment would take as long as counting a small table.
+        vars(self).update(
+            dimension=len(axes),
+            columns=columns,
+            outside=totals.outside,
+            prior=prior,
+            rule=rule,
+            _axes=tuple(axes),
+            _shape=tuple([len(edges) - 1 for edges in axes]),
+            _totals=totals,
+            _rows=rows,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = self._axes, self._totals, self.prior, self.columns, self.rule, self._rows
@@ -143,8 +159,7 @@ class Histogram(Density):
             )
         rows = rows.checked()
         found = find_cells(rows.values, self._mesh)
-        logs = log_cell_probabilities(rows, found, self._mesh.cells, self.prior)
-        return logs - self._log_volumes().take(found, mode="clip")
+        return log_densities(rows, found, self._totals.masses, self._log_volumes(), self.prior)
 
     @cached_property
     def _mesh(self) -> Mesh:
@@ -166,6 +181,22 @@ class Histogram(Density):
         with np.errstate(divide="ignore"):
             return np.append(np.log(self._probabilities) - self._log_volumes(), -np.inf)
 
+    @cached_property
+    def _cdf_line(self) -> cumulative.Polyline:
+        return cumulative.tail_line(self._mesh, self._probabilities, upper=False)
+
+    @cached_property
+    def _sf_line(self) -> cumulative.Polyline:
+        return cumulative.tail_line(self._mesh, self._probabilities, upper=True)
+
+    @cached_property
+    def _quantile_line(self) -> cumulative.Polyline:
+        return cumulative.quantile_line(self._axes[0], self._probabilities)
+
+    @cached_property
+    def _guided_sums(self) -> tuple[Floats, Integers]:
+        return cumulative.guided_sums(self._probabilities)
+
     def _log_volumes(self) -> Floats:
         sides = (np.log(np.diff(edges)) for edges in self._axes)
         return reduce(lambda earlier, side: np.add.outer(earlier, side).ravel(), sides)
@@ -176,17 +207,10 @@ class Histogram(Density):
         return read_only(flat.reshape(self._shape))
 
     def _logpdf(self, queries: Floats) -> Floats:
-        return self._log_heights[find_cells(queries, self._mesh)]
+        return self._log_heights.take(find_cells(queries, self._mesh))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        cells = rng.choice(len(self._probabilities), n, p=self._probabilities)
-        draws = rng.random((n, self.dimension))
-        for axis, edges in reversed(list(enumerate(self._axes))):
-            cells, bins = np.divmod(cells, len(edges) - 1)
-            points = edges[bins] + draws[:, axis] * np.diff(edges)[bins]
-            # Rounding must not carry a draw onto the next bin's edge.
-            draws[:, axis] = np.minimum(points, np.nextafter(edges[1:], -np.inf)[bins])
-        return draws
+        return cumulative.draw(self._mesh, *self._guided_sums, n, rng)
 
     def _extent(self) -> Floats:
         return np.array([edges[[0, -1]] for edges in self._axes])
@@ -198,10 +222,10 @@ class Histogram(Density):
         return self._extent()
 
     def _tail_anywhere(self, x: Floats, upper: bool) -> Floats:
-        return answers.tail(self._mesh, self._probabilities, x, upper)
+        return cumulative.tail(self._sf_line if upper else self._cdf_line, x)
 
     def _quantile_anywhere(self, q: Floats, upper: bool) -> Floats:
-        return answers.quantile(self._axes[0], self._probabilities, q, upper)
+        return cumulative.quantile(self._quantile_line, q, upper)
 
     def _probability(self, low: Floats, high: Floats) -> float:
         return answers.box_probability(self._axes, self._probabilities, low, high)
@@ -253,21 +277,7 @@ class Histogram(Density):
         return Histogram([self._axes[axis] for axis in free], totals, self.prior, names, self.rule)
 
     def _grid(self, axes: tuple[Floats, ...]) -> Grid:
-        pairs = list(zip(axes, self._axes, strict=True))
+        pairs = zip(axes, self._axes, strict=True)
         if all(axis[1] - axis[0] <= np.diff(edges).min() for axis, edges in pairs):
             return super()._grid(axes)
-        values = self.probabilities
-        for axis, edges in pairs:
-            values = np.moveaxis(_average_first_axis(values, edges, axis), 0, -1)
-        return Grid(axes, values, averaged=True)
-
-
-def _average_first_axis(masses: Floats, edges: Floats, points: Floats) -> Floats:
-    """The mass per unit length in the even cells centred on `points`."""
-    step = (points[-1] - points[0]) / (len(points) - 1)
-    places = np.interp(
-        np.append(points, points[-1] + step) - step / 2, edges, np.arange(len(edges))
-    )
-    bins = np.minimum(places.astype(np.int64), len(masses) - 1)
-    below = np.cumsum(masses, axis=0)[bins] - ((bins + 1 - places) * masses[bins].T).T
-    return np.maximum(np.diff(below, axis=0), 0.0) / step
+        return Grid(axes, answers.averages(self._axes, self.probabilities, axes), averaged=True)

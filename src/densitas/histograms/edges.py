@@ -36,7 +36,8 @@ def choose_edges(rows: Observations, requests: list[Request]) -> list[Floats]:
 
 
 def rule_names(requests: list[Request]) -> str | None:
-    return ", ".join(dict.fromkeys(bins for bins, *_ in requests if isinstance(bins, str))) or None
+    rules = [request.bins for request in requests if isinstance(request.bins, str)]
+    return ", ".join(dict.fromkeys(rules)) if rules else None
 
 
 def nothing_in_range() -> ValueError:
@@ -53,17 +54,18 @@ def edges_from(
     """The data's `limits`, and its rows within the chosen ends, are asked for only if needed."""
     check_cells([request.least_bins for request in requests])
     ends = _ends(requests, names, limits, is_one_row)
-    axes = [
-        _given_edges(request.bins, low, high, axis, names)
-        for axis, (request, (low, high)) in enumerate(zip(requests, ends, strict=True))
-    ]
-    rules = {axis: bins for axis, (bins, *_) in enumerate(requests) if isinstance(bins, str)}
+    axes, rules = [], {}
+    for axis, (bins, _, _) in enumerate(requests):
+        axes.append(_given_edges(bins, *ends[axis], axis, names))
+        if isinstance(bins, str):
+            rules[axis] = bins
     if not rules:
         return axes
     sample, dimension = rows_within(np.array(ends)), len(requests)
 
     def column(source: Sample, axis: int) -> Column:
-        return Column(take_columns(source, slice(axis, axis + 1)), requests[axis], *ends[axis])
+        alone = source if dimension == 1 else take_columns(source, slice(axis, axis + 1))
+        return Column(alone, requests[axis], *ends[axis])
 
     if dimension == 1 and rules[0] in CRITERIA:
         return [best_alone(column(sample, 0), CRITERIA[rules[0]])]
@@ -88,18 +90,22 @@ def _ends(
     requests: list[Request], columns: Columns, measure: Callable[[], Floats], is_one_row: bool
 ) -> list[tuple[float, float]]:
     """Each column's range: the request's ends, or else the data's."""
-    is_open = any(None in (request.low, request.high) for request in requests)
-    limits = measure().tolist() if is_open else [(0.0, 0.0)] * len(requests)
+    limits: list[list[float]] = []
     ends = []
-    for axis, (request, (least, most)) in enumerate(zip(requests, limits, strict=True)):
-        low = least if request.low is None else request.low
-        high = most if request.high is None else request.high
-        where = describe_column(axis, columns)
+    for axis, (_, low, high) in enumerate(requests):
+        is_open = low is None or high is None
+        if low is None or high is None:
+            limits = limits or measure().tolist()
+            low = limits[axis][0] if low is None else low
+            high = limits[axis][1] if high is None else high
         if not high - low < 1e308:
+            where = describe_column(axis, columns)
             raise ValueError(f"The range of {where} is too wide for a float. Rescale it.")
         if high < low:
+            where = describe_column(axis, columns)
             raise ValueError(f"Every row of {where} lies outside range. Widen it.")
-        if None in (request.low, request.high) and high - low <= 8 * math.ulp(max(-low, high)):
+        if is_open and high - low <= 8 * math.ulp(max(-low, high)):
+            where = describe_column(axis, columns)
             only = " (X has 1 sample)" if is_one_row else ""
             raise ValueError(
                 f"There is no spread in {where}{only}, so nothing shows how wide a bin should be. "
@@ -115,7 +121,9 @@ def _given_edges(
     """The edges that need no rule, and one bin for the time being where a rule is to choose."""
     if isinstance(bins, np.ndarray):
         return bins
-    edges, rises = checked_even_edges(low, high, 1 if isinstance(bins, str) else bins)
+    if isinstance(bins, str):
+        return np.array((low, high))
+    edges, rises = checked_even_edges(low, high, bins)
     if not rises:
         raise ValueError(
             f"The range of {describe_column(axis, columns)}, {low} to {high}, is too narrow for "
@@ -132,4 +140,8 @@ def _rows_within(rows: Observations, requests: list[Request], ends: Floats) -> S
         if not inside.any():
             raise nothing_in_range()
         rows = rows if inside.all() else rows.take(inside)
+    if rows.weights is None and rows.counts is None:
+        # The rows have been checked, and no rule writes to them, so they need no copy.
+        coordinates, size = np.ascontiguousarray(rows.values.T, np.float64), float(len(rows.values))
+        return Sample(coordinates, None, None, size, ends[:, 0], ends[:, 1], None)
     return read_sample(rows.values, rows.weights, rows.counts)

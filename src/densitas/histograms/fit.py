@@ -1,5 +1,7 @@
 """`histogram`."""
 
+import numpy as np
+
 from densitas._compute.arrays import Data
 from densitas.core.checks import real_number
 from densitas.core.partitioned import is_partitioned, on_partitions
@@ -53,8 +55,9 @@ def histogram(
         return on_partitions().histogram(X, bins, range, weights, counts, prior)
     rows = read_observations(X, weights, counts)
     requests = read_requests(bins, range, rows.values.shape[1], rows.columns)
-    kept = rows_to_keep(rows)
-    rows = kept or rows
-    axes = choose_edges(rows, requests)
-    totals = rows.totals(make_mesh(axes))
+    # A copy that converts the rows serves every pass. Any other can reuse the rules' memory.
+    kept = None if rows.values.dtype == np.float64 else rows_to_keep(rows)
+    axes = choose_edges(kept or rows, requests)
+    totals = (kept or rows).totals(make_mesh(axes))
+    kept = kept or rows_to_keep(rows)
     return Histogram(axes, totals, prior, rows.columns, rule_names(requests), kept)

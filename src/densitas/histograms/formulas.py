@@ -45,4 +45,4 @@ def equal_mass(column: Column, dimension: int) -> Floats:
     # Off the exact shares, where rounding would decide between two equally near edges.
     targets = np.linspace(0, 1 - 1e-9, bins + 1) * reached[-1]
     nearest = np.searchsorted((reached[1:] + reached[:-1]) / 2, targets)
-    return np.unique(column.boundaries()[[0, *nearest, -1]])
+    return np.unique(column.boundaries()[np.concatenate([[0], nearest, [-1]])])

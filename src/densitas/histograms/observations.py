@@ -69,9 +69,8 @@ class Observations(NamedTuple):
     def limits(self) -> Floats:
         """Each column's smallest and largest value among the rows of positive mass, D × 2."""
         masses, limits = self.masses, extremes(self.values)
-        if not math.isnan(sum(limits[:, 0].tolist())) and (
-            masses is None or extremes(masses[:, None])[0, 0] > 0
-        ):
+        is_finite = not any(map(math.isnan, limits.ravel().tolist()))
+        if is_finite and (masses is None or extremes(masses[:, None])[0, 0] > 0):
             return limits
         return extremes(self.checked().values)
 

@@ -81,7 +81,8 @@ class CellRegion(Region):
         )
         masses = np.bincount(which, None if rows.masses is None else rows.masses[cut])
         shares = masses / masses.sum()
-        return float(np.interp(share, [0, *(np.cumsum(shares) - shares / 2), 1], [0, *depths, 1]))
+        reached = np.concatenate([[0], np.cumsum(shares) - shares / 2, [1]])
+        return float(np.interp(share, reached, np.concatenate([[0], depths, [1]])))
 
 
 def _optimism(

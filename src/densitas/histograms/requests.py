@@ -35,8 +35,8 @@ class Request(NamedTuple):
 
 
 def read_requests(bins: Data, limits: Data, dimension: int, columns: Columns) -> list[Request]:
-    if limits is None and dimension == 1 and isinstance(bins, (int, str)):
-        return [_request(bins, None, "")]
+    if limits is None and isinstance(bins, (int, str)):
+        return [_request(bins, None, "")] * dimension
     if isinstance(bins, Mapping):
         each_bins = _by_key(bins, "auto", dimension, columns, "bins")
     elif _is_single(bins) or _is_edges(bins, dimension):
@@ -87,13 +87,17 @@ def _by_position(given: Data, dimension: int, name: str) -> list[Data]:
     return list(given)
 
 
-def _request(bins: Data, limits: Data, where: str) -> Request:
-    if limits is not None and (_is_single(limits) or len(limits) != 2):
-        raise ValueError(f"range{where} must be (low, high), not {limits!r}.")
-    ends = (None, None) if limits is None else limits
-    low, high = (None if end is None else real_number(end, f"range{where}") for end in ends)
+def _ends(limits: Data, name: str) -> tuple[float | None, float | None]:
+    if _is_single(limits) or len(limits) != 2:
+        raise ValueError(f"{name} must be (low, high), not {limits!r}.")
+    low, high = [None if end is None else real_number(end, name) for end in limits]
     if low is not None and high is not None and not low < high:
-        raise ValueError(f"range{where} must have its low below its high, not ({low}, {high}).")
+        raise ValueError(f"{name} must have its low below its high, not ({low}, {high}).")
+    return low, high
+
+
+def _request(bins: Data, limits: Data, where: str) -> Request:
+    low, high = (None, None) if limits is None else _ends(limits, f"range{where}")
     if isinstance(bins, str):
         return Request(one_of(bins, f"bins{where}", RULES), low, high)
     if _is_single(bins):
