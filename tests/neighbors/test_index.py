@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import densitas as ds
 from densitas.neighbors import collecting
+from densitas.neighbors.pilot import count_visits
+from densitas.neighbors.ranking import SQUARES
 from tests.neighbors import naive
 
 METHODS = ["tree", "scan", "partial", "prototype"]
@@ -79,6 +81,37 @@ def test_answers_depend_on_neither_method_nor_batch_nor_threads(kind, dimension)
             assert_same(index.query(Q[:13], 7), [part[:13] for part in expected])
 
 
+@pytest.mark.parametrize("kind", ["normal", "ties", "float32"])
+@pytest.mark.parametrize("rows", [30, 1500])
+def test_single_queries_get_the_same_answers_before_and_after_a_tree_is_built(kind, rows):
+    points = AWKWARD[kind](np.random.default_rng(9), (rows + 150, 3))
+    X, Q = points[:rows], points[rows:]
+    index, methods = ds.NeighborIndex(X), []
+    for query, *expected in zip(Q, *naive.nearest(X, Q, 3), strict=True):
+        assert_same([part[0] for part in index.query(query, 3)], expected)
+        methods.append(index.method)
+    assert (methods[0], methods[-1]) == ("scan", "tree")
+    between, k = np.asfortranarray(Q[:3] + 0.5), min(rows, 128)
+    assert_same(index.query(between, k), naive.nearest(X, between, k))
+    for wrong, message in ([0, np.nan, 0], "NaN"), ([0, 0, -1e200], "too far"), ([0, 0], "3 col"):
+        for asked in index, ds.NeighborIndex(X):
+            with pytest.raises(ValueError, match=message):
+                asked.query(np.array(wrong))
+
+
+@pytest.mark.parametrize("k", [1, 7, 39])
+def test_each_row_of_a_small_table_is_left_out_of_its_own_list(k):
+    X = AWKWARD["ties"](np.random.default_rng(10), (40, 2))
+    index = ds.NeighborIndex(X)
+    assert_same(index.query(None, k), naive.nearest(X, None, k))
+    assert index.method == "scan"
+
+
+def test_many_queries_of_a_small_table_are_shared_between_threads():
+    X, Q = np.split(np.random.default_rng(11).normal(size=(30_020, 2)), [20])
+    assert_same(ds.NeighborIndex(X).query(Q, 2), ds.NeighborIndex(X, method="tree").query(Q, 2))
+
+
 def test_repeated_queries_each_get_their_answer():
     X = AWKWARD["ties"](np.random.default_rng(8), (3000, 3))
     Q = X[:1500] + 0.5
@@ -146,7 +179,7 @@ def test_half_a_million_copies_are_searched_as_one_point(method):
     X[::2, 0], X[-1] = -0.0, 1.0
     index = ds.NeighborIndex(X, method=method)
     assert index.query(None, 2)[1][[0, 1, 2, -1]].tolist() == [[1, 2], [0, 2], [0, 1], [0, 1]]
-    assert len(index._search.table) == 2
+    assert len(index._lookup.search.table) == 2
     assert index.count_within([0, 0], 1).tolist() == [499_999]
 
 
@@ -154,7 +187,8 @@ def test_sorted_input_leaves_the_tree_few_points_to_measure():
     X = np.arange(500_000.0)[:, None] ** 2
     index = ds.NeighborIndex(X, method="tree")
     distances, _ = index.query(X[::5000], 5)
-    assert index._search.planner.built["tree"].visits(X[::5000].copy(), distances[:, -1] ** 2) < 500
+    tree = index._lookup.search.planner.built["tree"].tree
+    assert 5 <= count_visits(SQUARES, tree, X[::5000].copy(), distances[:, -1] ** 2) < 500
 
 
 def test_the_index_owns_its_rows_pickles_and_serves_threads():

@@ -28,7 +28,7 @@ def test_probes_search_the_nearest_cells_alone(probes):
     X, Q = draw("gaussian", 3000, 40, 6, seed=1)
     index = ds.NeighborIndex(X, prototypes=12, probes=probes)
     rows = index.query(Q, 4)[1]
-    centres = index._search.planner.built["prototype"].clusters.centres
+    centres = index._lookup.search.planner.built["prototype"].clusters.centres
     cells = naive.nearest(centres, X, 1)[1][:, 0]
     for query, found, probed in zip(Q, rows, naive.nearest(centres, Q, probes)[1], strict=True):
         members = np.flatnonzero(np.isin(cells, probed))

@@ -72,7 +72,7 @@ def test_a_far_outlier_loosens_no_bound(options):
     index = ds.NeighborIndex(rows, method="tree", **options)
     distances, found = index.query(Q, 3)
     assert_array_equal(found, index.query(Q, len(rows))[1][:, :3])
-    assert (index._search.metric.slacks(Q) < 1e-9 * distances[:, 0]).all()
+    assert (index._lookup.search.metric.slacks(Q) < 1e-9 * distances[:, 0]).all()
 
 
 @pytest.mark.parametrize("metric", ["standardized", "mahalanobis"])

@@ -21,11 +21,11 @@ class Nearest(NamedTuple):
 def nearest(k: int, piece: Piece, queries: Floats | None) -> Nearest | None:
     if queries is None:
         return None
-    index, metric = piece.model, piece.model._search.metric
+    index, metric = piece.model, piece.model._lookup.metric
     k = min(k, len(index))
     listing = Listing.empty(np.arange(0, len(queries) * k + 1, k), False, metric)
     listing = listing._replace(takes_root=False, factor=1.0)
-    list_rows(index._search, index._groups, index._read(queries), k, listing)
+    list_rows(index._lookup.search, index._lookup.groups, index._read(queries), k, listing)
     keys = listing.distances.reshape(-1, k)
     with np.errstate(over="ignore"):
         squares = keys * metric.factor * metric.factor if metric.takes_root else 0 * keys

@@ -20,6 +20,8 @@ from densitas.neighbors.searcher import Points
 
 # Relative; more than float64 loses over a million columns.
 _MARGIN = 1e-9
+# Up to here, measuring every pair is as quick as packing for a scan, and has less to compile.
+_FEW_TERMS = 2**22
 
 
 class Clusters(NamedTuple):
@@ -66,6 +68,10 @@ def cluster(norm: int, table: Table, centres: Floats) -> Clusters:
 
 
 def _assign(norm: int, table: Table, centres: Floats) -> tuple[Integers, Floats]:
+    if len(table) * centres.size <= _FEW_TERMS:
+        every_key = pairwise_keys(norm, table, in_runs(centres))
+        labels = every_key.argmin(axis=1)
+        return labels, every_key[np.arange(len(table)), labels]
     ranker = Metric("", 2.0, norm, norm).ranker(centres, np.empty(0, np.int64))
     scan = ScanSearcher(Points(centres, norm, ranker))
     labels, keys = np.empty(len(table), np.int64), np.empty(len(table))

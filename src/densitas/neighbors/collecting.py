@@ -45,7 +45,7 @@ class Found(NamedTuple):
 def new_found(queries: int, k: int, width: int) -> Found:
     """Room for at least `width` points a query. Pass it to `reset` before a search."""
     shape = queries, -(-width // SHORT_LIST) * SHORT_LIST * (2 if width > LONGEST_SORTED else 1)
-    filled = np.zeros(queries, np.int64)
+    filled = np.empty(queries, np.int64)
     return Found(np.empty(shape), np.empty(shape, np.int64), filled, np.empty((queries, 3)), k)
 
 
@@ -56,12 +56,18 @@ def reset(found: Found, norm: int, ranker: Ranker, reaches: Floats, slacks: Floa
 
 @compiled
 def _reset(lists: Fields, norm: int, measure: Fields, reaches: Floats, slacks: Floats) -> None:
-    found, ranker = Found(*lists), Ranker(*measure)
+    clear(Found(*lists), norm, Ranker(*measure), reaches, slacks)
+
+
+@inlined
+def clear(found: Found, norm: int, ranker: Ranker, reaches: Floats, slacks: Floats) -> None:
     for query in range(len(found.bounds)):
-        reach = minimum(reaches[query], UNBOUNDED) if len(reaches) else UNBOUNDED
-        slack = slacks[query] if len(slacks) else 0.0
-        found.bounds[query, REACH], found.bounds[query, SLACK] = reach, slack
-        found.bounds[query, LIMIT] = plain_limit(norm, ranker, reach, slack)
+        reach = minimum(peek(reaches, query), UNBOUNDED) if len(reaches) else UNBOUNDED
+        slack = peek(slacks, query) if len(slacks) else 0.0
+        store(found.filled, query, 0)
+        store(found.bounds, 3 * query + REACH, reach)
+        store(found.bounds, 3 * query + SLACK, slack)
+        store(found.bounds, 3 * query + LIMIT, plain_limit(norm, ranker, reach, slack))
     for slot in range(found.keys.size if found.keys.shape[1] <= LONGEST_SORTED else 0):
         store(found.keys, slot, math.inf)
         store(found.points, slot, NO_POINT)

@@ -13,16 +13,17 @@ from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, read_rows
 from densitas.core.saving import Savable
 from densitas.neighbors.collecting import Found
-from densitas.neighbors.distinct import group_equal_rows, has_many_copies
-from densitas.neighbors.listing import Listing, list_rows, nearest_rows
+from densitas.neighbors.listing import Listing, list_rows
+from densitas.neighbors.lookup import Lookup
 from densitas.neighbors.metrics import Table, choose_metric
 from densitas.neighbors.planner import METHODS
 from densitas.neighbors.prototypes import MOST_PROTOTYPES
-from densitas.neighbors.search import Search, Settings
+from densitas.neighbors.search import Settings
 from densitas.neighbors.tables import own_table, query_table
 
 # Up to here an exact search is as fast as an approximate one.
 _MOST_COLUMNS_FOR_EXACT = 5
+_EXACT_SETTINGS = {method: Settings(method) for method in METHODS}
 
 
 class NeighborIndex(Savable):
@@ -77,12 +78,7 @@ class NeighborIndex(Savable):
         self.size, self.dimension = values.shape
         settings = _read_settings(method, recall, prototypes, probes, self.dimension)
         table, unit = own_table(values, self.columns, choice.name == "cosine")
-        fitted = choice.fit(table, unit, None, self.size)
-        self._groups = groups = group_equal_rows(table) if has_many_copies(table) else None
-        if groups is None:
-            self._search = Search(table, fitted, settings=settings)
-        else:
-            self._search = Search(table[groups.firsts], fitted, groups.sizes, settings)
+        self._lookup = Lookup(table, choice.fit(table, unit, None, self.size), settings)
 
     def __new__(cls, X: Data = None, **_: Any) -> "NeighborIndex":
         return super().__new__(on_partitions().PartitionedIndex if is_partitioned(X) else cls)
@@ -95,13 +91,13 @@ class NeighborIndex(Savable):
     def __repr__(self) -> str:
         return (
             f"NeighborIndex({self.size:,} rows × {self.dimension}, "
-            f"metric={self._search.metric.name!r}, method={self.method!r})"
+            f"metric={self._lookup.metric.name!r}, method={self.method!r})"
         )
 
     @property
     def method(self) -> str:
         """The method in use. "auto" settles at the first query, and may change for later ones."""
-        return self._search.planner.chosen
+        return self._lookup.method
 
     def query(
         self, Q: Data = None, k: int = 1, *, progress: Progress = None
@@ -110,9 +106,11 @@ class NeighborIndex(Savable):
 
         `Q=None` asks for every fitted row, with that row itself left out, but not its copies.
         """
+        if progress is None and (found := self._lookup.nearest_at_once(Q, k)):
+            return found
         queries = self._read(Q)
         with reporting(progress, len(queries)):
-            return nearest_rows(self._search, self._groups, queries, k, Q is None)
+            return self._lookup.nearest(queries, k, Q is None)
 
     def count_within(self, Q: Data, r: Data, *, progress: Progress = None) -> Integers:
         """How many rows are at distance `r` or less from each query. It is always exact.
@@ -135,24 +133,23 @@ class NeighborIndex(Savable):
             return self._list_within(queries, self._reaches(r, len(queries)), Q is None)
 
     def _list_within(self, queries: Table, reaches: Floats, are_rows: bool) -> tuple[Any, Any]:
-        counts = self._count(queries, reaches)
+        lookup, counts = self._lookup, self._count(queries, reaches)
         edges = np.append(0, np.cumsum(counts - are_rows))
         check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
-        listing = Listing.empty(edges, are_rows, self._search.metric)
+        listing = Listing.empty(edges, are_rows, lookup.metric)
         # Queries of similar counts go together, so that one crowded query makes no room for all.
         brackets = np.frexp(np.maximum(counts - 1, 15))[1]
         for bracket in np.unique(brackets):
             who = np.flatnonzero((brackets == bracket) & (counts > 0))
             k = int(counts[who].max(initial=1))
-            list_rows(self._search, self._groups, queries[who], k, listing, who, reaches[who])
+            list_rows(lookup.search, lookup.groups, queries[who], k, listing, who, reaches[who])
         spans = list(pairwise(edges.tolist()))
         return [listing.distances[a:b] for a, b in spans], [listing.rows[a:b] for a, b in spans]
 
     def _read(self, Q: Data) -> Table:
-        search = self._search
-        if Q is not None:
-            return query_table(Q, search.metric, self.dimension, self.columns)
-        return search.table if self._groups is None else search.table[self._groups.labels]
+        if Q is None:
+            return self._lookup.table
+        return query_table(Q, self._lookup.metric, self.dimension, self.columns)
 
     def _reaches(self, r: Data, queries: int) -> Floats:
         radii = read_numbers(r, "r").values.astype(np.float64)
@@ -160,7 +157,7 @@ class NeighborIndex(Savable):
             raise ValueError(f"r must be one number or one for each of the {queries} queries.")
         if not (radii >= 0).all():
             raise ValueError(f"r must be zero or more, not {radii[~(radii >= 0)][0]}.")
-        return np.full(queries, self._search.metric.reaches(radii))
+        return np.full(queries, self._lookup.metric.reaches(radii))
 
     def _count(self, queries: Table, reaches: Floats) -> Integers:
         counts = np.empty(len(queries), np.int64)
@@ -168,13 +165,16 @@ class NeighborIndex(Savable):
         def keep(batch: Integers, found: Found) -> None:
             counts[batch] = found.filled
 
-        self._search.run(queries, 0, keep, reaches)
+        self._lookup.search.run(queries, 0, keep, reaches)
         return counts
 
 
 def _read_settings(
-    method: object, recall: object, prototypes: object, probes: object, dimension: int
+    method: Any, recall: object, prototypes: object, probes: object, dimension: int
 ) -> Settings:
+    is_plain = type(method) is str and type(recall) is float and prototypes is probes is None
+    if is_plain and recall == 1 and method in _EXACT_SETTINGS:
+        return _EXACT_SETTINGS[method]
     settings = Settings(
         one_of(method, "method", METHODS),
         real_number(recall, "recall", least=0.01, most=1),

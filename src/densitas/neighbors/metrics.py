@@ -43,11 +43,12 @@ _ALIASES = {
     "seuclidean": "standardized",
 }
 _NORM_OF_POWER = {1.0: SUM, 2.0: SQUARES, math.inf: LARGEST}
+_POWER_OF_NORM = {norm: power for power, norm in _NORM_OF_POWER.items()}
 _EPSILON = float(np.finfo(float).eps)
 _ROWS_AT_ONCE = 2**13
 # Located rows are scaled up to at least this, far above where squares underflow.
 _SMALLEST_SIZE = 1e-50
-_NO_TRANSFORM = np.empty((0, 0))
+_NO_TRANSFORM, _NO_SINGLES = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
 
 class Metric(NamedTuple):
@@ -102,11 +103,9 @@ class Metric(NamedTuple):
         return 4 * (queries.shape[1] + 4) * _EPSILON * (self.magnitudes(queries) + rows)
 
     def ranker(self, table: Table, copies: Integers) -> Ranker:
-        dimension = table.shape[1]
-        plain_power = {SUM: 1.0, SQUARES: 2.0, LARGEST: math.inf}[self.norm]
-        stretch = dimension ** max(0.0, 1 / plain_power - 1 / self.power) * (1 + 1e-9)
-        doubles = table if table.dtype == np.float64 else _NO_TRANSFORM
-        singles = table if table.dtype == np.float32 else np.empty((0, 0), np.float32)
+        excess = 1 / _POWER_OF_NORM[self.norm] - 1 / self.power
+        stretch = (table.shape[1] ** excess if excess > 0 else 1.0) * (1 + 1e-9)
+        doubles, singles = (table, _NO_SINGLES) if table.itemsize == 8 else (_NO_TRANSFORM, table)
         return Ranker(doubles, singles, copies, self.transform, self.form, self.power, stretch)
 
     def log_unit_volume(self, dimension: int) -> float:
@@ -161,8 +160,14 @@ class MetricChoice(NamedTuple):
         )
 
 
+_BARE_CHOICES = {name: MetricChoice(name, power, {}) for name, power in _POWER_OF.items()}
+
+
 def choose_metric(metric: object, p: object = 2, parameters: object = None) -> MetricChoice:
     """Check `metric`, `p` and `metric_params`. scikit-learn's and SciPy's spellings also work."""
+    is_bare = parameters is None and type(metric) is str and type(p) is int and p == 2
+    if is_bare and metric in _BARE_CHOICES:
+        return _BARE_CHOICES[metric]
     spelling = _ALIASES.get(metric.lower(), metric) if isinstance(metric, str) else metric
     name = one_of(spelling, "metric", _PARAMETERS)
     given = {} if parameters is None else parameters

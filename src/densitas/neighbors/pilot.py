@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.jit import compiled
+from densitas._compute.vectors import peek
 from densitas.neighbors.distinct import sample_positions
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.pairwise import as_lengths, in_runs, pairwise_keys
 from densitas.neighbors.ranking import POWERS, SQUARES
 from densitas.neighbors.searcher import Points
+from densitas.neighbors.tree import JUMP, START, STOP, Tree
+from densitas.neighbors.tree_walk import box_keys
 
 _QUERIES, _POINTS, _NEAREST = 32, 768, 12
 
@@ -45,3 +49,27 @@ def fly_pilot(points: Points, located: Table, k: int, reaches: Floats) -> Pilot:
     with np.errstate(over="ignore"):
         limits = reaches[picks] ** (power if points.ranker.form == POWERS else 1)
     return Pilot(sample, queries, limits, 1 + total * np.mean(keys <= limits[:, None]), dimension)
+
+
+def count_visits(norm: int, tree: Tree, queries: Floats, limits: Floats) -> float:
+    """How many points lie in the leaves that come within a query's limit, on average."""
+    return _count_visits(norm, tree.nodes, tree.boxes, queries, limits) / len(queries)
+
+
+@compiled
+def _count_visits(
+    norm: int, nodes: Integers, boxes: Floats, queries: Floats, limits: Floats
+) -> int:
+    total = 0
+    for query in range(len(queries)):
+        node = 0
+        while node < len(nodes):
+            is_near = box_keys(norm, boxes, node, queries, query * queries.shape[1])[0] <= peek(
+                limits, query
+            )
+            if is_near and peek(nodes, 4 * node + JUMP) == 0:
+                total += peek(nodes, 4 * node + STOP) - peek(nodes, 4 * node + START)
+            while not is_near and peek(nodes, 4 * node + JUMP):
+                node += peek(nodes, 4 * node + JUMP)  # On to the last leaf below it.
+            node += 1
+    return total

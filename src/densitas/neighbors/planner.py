@@ -1,7 +1,6 @@
 """Choosing a search method from the data and the queries, and building it when it will pay."""
 
-from collections import Counter
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from densitas.neighbors.clustering import cluster
 from densitas.neighbors.costs import Job
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.partial import leading_columns
-from densitas.neighbors.pilot import Pilot, fly_pilot
+from densitas.neighbors.pilot import Pilot, count_visits, fly_pilot
 from densitas.neighbors.prototypes import (
     PrototypeSearcher,
     Training,
@@ -25,41 +24,53 @@ METHODS = ("auto", "tree", "scan", "partial", "prototype")
 _LOOKED_FOR = ("tree", "partial", "prototype")
 # Kind data fill this many dimensions, or have their spread in this many columns.
 _KIND_DIMENSION, _KIND_COLUMNS = 4, 8
+# A tree over this many values, or in few columns over eight times as many, is built before
+# another method could be priced and begun.
+_FEW_VALUES = 2**10
 
 
 class Planner:
     """It expects as many more calls as it has had, so a stream of small calls earns a build."""
 
     def __init__(self, points: Points, method: str, prototypes: int | None, is_exact: bool) -> None:
+        located = points.located
+        most = _FEW_VALUES * (8 if located.shape[1] <= _KIND_DIMENSION else 1)
+        if method == "auto" and located.size <= most:
+            method = "tree"
         self.points, self.method, self.chosen, self.is_exact = points, method, method, is_exact
-        self.prototypes = prototypes or default_prototypes(len(points.located), is_exact)
-        self.built: dict[str, Searcher] = {}
-        self._calls: Counter[tuple[int, int]] = Counter()
+        self._prototypes = prototypes
+        self.built: dict[str, Any] = {}
+        self._calls: dict[tuple[int, int], int] = {}
         self._plans: dict[tuple[int, int], str] = {}
         self._columns: Integers | None = None
         self._training: Training | None = None
+
+    @property
+    def prototypes(self) -> int:
+        return self._prototypes or default_prototypes(len(self.points.located), self.is_exact)
 
     def searcher(self, located: Table, k: int, reaches: Floats) -> Searcher:
         method = self.method
         if method == "auto":
             kind = k.bit_length(), len(located).bit_length()
-            self._calls[kind] = calls = self._calls[kind] + 1
+            self._calls[kind] = calls = self._calls.get(kind, 0) + 1
             if calls.bit_count() == 1 or kind not in self._plans:
                 self._plans[kind] = self._choose(located, k, reaches, calls)
             self.chosen = method = self._plans[kind]
         elif method == "partial" and self._columns is None:
             pilot = fly_pilot(self.points, located, k, reaches)
             self._partial_cost(self._job(located, pilot.k, 16, not k), pilot)
-        return self.built.get(method) or self._build(method)
+        return self.built.get(method) or self.build(method)
 
-    def _build(self, method: str) -> Searcher:
-        builders: dict[str, Callable[[], Searcher]] = {
-            "tree": lambda: TreeSearcher(self.points),
-            "scan": lambda: ScanSearcher(self.points),
-            "partial": lambda: ScanSearcher(self.points, self._columns),
-            "prototype": lambda: PrototypeSearcher(self.points, self._train()),
-        }
-        return self.built.setdefault(method, builders[method]())
+    def build(self, method: str) -> Any:
+        searcher: Searcher
+        if method == "tree":
+            searcher = TreeSearcher(self.points)
+        elif method == "prototype":
+            searcher = PrototypeSearcher(self.points, self._train())
+        else:
+            searcher = ScanSearcher(self.points, self._columns if method == "partial" else None)
+        return self.built.setdefault(method, searcher)
 
     def _train(self) -> Training:
         if self._training is None:
@@ -102,11 +113,11 @@ class Planner:
         return min(costs, key=costs.__getitem__)
 
     def _tree_cost(self, job: Job, pilot: Pilot) -> float:
-        """By a few real searches. They start at their last limit, and so see a little less."""
-        tree = self.built.get("tree") or self._build("tree")
-        assert isinstance(tree, TreeSearcher)
+        """By the leaves within a few last limits. A search starts wider, and sees a little more."""
+        tree = (self.built.get("tree") or self.build("tree")).tree
         few = slice(4 + min(job.queries // 100, 28))
-        return job.tree(1.25 * tree.visits(pilot.queries[few], pilot.limits[few]))
+        visits = count_visits(self.points.norm, tree, pilot.queries[few], pilot.limits[few])
+        return job.tree(1.25 * visits)
 
     def _unless_built(self, method: str, cost: float) -> float:
         return 0.0 if method in self.built else cost

@@ -60,16 +60,18 @@ class Search:
         reaches: Floats = NO_FLOATS,
         spare: int = 0,
         are_rows: bool = False,
+        searcher: Searcher | None = None,
     ) -> None:
         """Find each query's k nearest points within its reach, or for k = 0 count the rows there.
 
         There is room for `spare` more points that tie with the k-th. If the queries `are_rows`,
-        k includes the row itself, which does not count toward the recall.
+        k includes the row itself, which does not count toward the recall. A `searcher` is one
+        that the planner has already given for this call.
         """
         if not len(queries):
             return
         located = self.metric.locate(queries)
-        searcher = self.planner.searcher(located, k, reaches)
+        searcher = searcher or self.planner.searcher(located, k, reaches)
         if k and not len(reaches) and not self.settings.is_exact:
             searcher = self._approximate(searcher, k, are_rows)
         self._run(searcher, queries, located, k, consume, reaches, spare)

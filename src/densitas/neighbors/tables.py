@@ -22,21 +22,25 @@ def own_table(
     """A copy of the `kept` rows, as float32 if that loses nothing, and the unit applied to it."""
     if kept is not None:
         values = np.where(kept[:, None], values, values.dtype.type(1))
-    narrow = np.can_cast(values.dtype, np.float32) and not is_cosine
-    table = np.empty(values.shape, np.float32 if narrow else np.float64)
+    narrow = values.itemsize < 8 and np.can_cast(values.dtype, np.float32) and not is_cosine
+    dtype = np.float32 if narrow else np.float64
+    if values.size <= _VALUES_PER_TASK:
+        table = values.astype(dtype, order="C")
+        peak = _largest_magnitude(table)
+    else:
+        table = np.empty(values.shape, dtype)
 
-    def copy(start: int, stop: int) -> float:
-        part = table[start:stop]
-        part[:] = values[start:stop]
-        return float(max(part.max(), -part.min()))
+        def copy(start: int, stop: int) -> float:
+            table[start:stop] = values[start:stop]
+            return _largest_magnitude(table[start:stop])
 
-    peaks = map_ranges(copy, len(table), _VALUES_PER_TASK // table.shape[1] + 1)
-    if not math.isfinite(sum(peaks)):
+        peak = np.max(map_ranges(copy, len(table), _VALUES_PER_TASK // table.shape[1] + 1))
+    if not math.isfinite(peak):
         require_finite(table, "X", columns)
     if is_cosine:
         _normalize(table, "X")
     unit = 1.0
-    if kept is not None or not _SAFE_RANGE[0] < max(peaks) < _SAFE_RANGE[1]:
+    if kept is not None or not _SAFE_RANGE[0] < peak < _SAFE_RANGE[1]:
         sizes = np.abs(table if kept is None else table[kept]).max(axis=1)
         typical = float(np.quantile(sizes[sizes > 0], 0.5, method="lower")) if sizes.any() else 1.0
         if not _SAFE_RANGE[0] < typical < _SAFE_RANGE[1]:
@@ -67,10 +71,14 @@ def fitted_terms(queries: Floats, metric: Metric, columns: Columns, name: str = 
     return queries if queries.flags.writeable else queries.copy()
 
 
+def _largest_magnitude(table: Table) -> float:
+    """NaN if there is one. On a few values, `max` costs several times as much as `argmax`."""
+    return max(table.item(table.argmax()), -table.item(table.argmin()))
+
+
 def _rescale(table: Table, unit: float, name: str, columns: Columns) -> Table:
     limit = LARGEST_VALUE / unit
-    # On a single query, `max` costs several times as much as `argmax`.
-    if table.size and max(table.item(table.argmax()), -table.item(table.argmin())) > limit:
+    if table.size and _largest_magnitude(table) > limit:
         cell = np.unravel_index(np.argmax(np.abs(table) > limit), table.shape)
         raise ValueError(
             f"{name} has {table[cell]:g}{describe_cell(cell, table.shape, columns)}, too far out "

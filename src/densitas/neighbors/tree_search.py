@@ -1,16 +1,17 @@
 """The kd-tree as a search method."""
 
+from functools import partial
+
 import numpy as np
 
-from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, thread_count
-from densitas.neighbors.collecting import Found, new_found, reset
+from densitas.neighbors.collecting import Found
 from densitas.neighbors.metrics import Table
-from densitas.neighbors.ranking import Ranker
 from densitas.neighbors.searcher import Points, Searcher
-from densitas.neighbors.tree import JUMP, START, STOP, build_tree
-from densitas.neighbors.tree_walk import LARGEST_LEAF, RUN, Leaves, descend, tree_walker
+from densitas.neighbors.tree import build_tree
+from densitas.neighbors.tree_calls import list_leaves, row_finder, tree_walker
+from densitas.neighbors.tree_walk import LARGEST_LEAF, RUN, descend
 
 _FEWEST_TO_ORDER = 2**12
 
@@ -21,44 +22,43 @@ def leaf_size(dimension: int) -> int:
 
 
 class TreeSearcher(Searcher):
+    """Under a plain metric, `find_rows` takes the arguments of `row_finder` after the tree's."""
+
     def __init__(self, points: Points) -> None:
         self.points = points
-        rows, dimension = points.located.shape
-        self.tree = tree = build_tree(points.located.T, leaf_size(dimension))
-        is_leaf = tree.nodes[:, JUMP] == 0
-        edges = np.append(tree.nodes[is_leaf, START], rows)
-        corners = np.zeros((2, dimension, len(edges) + RUN))
-        corners[:, :, : len(edges) - 1] = tree.boxes[is_leaf].transpose(1, 2, 0)
-        copies = points.ranker.copies
+        located, norm, ranker = points
+        rows, dimension = located.shape
+        self.tree = tree = build_tree(located.T, leaf_size(dimension))
+        count = len(tree.nodes) // 2 + 1
+        spans, edges = np.empty((2 * count - 1, 2), np.int64), np.empty(count + 1, np.int64)
+        corners, copies = np.zeros((2, dimension, count + RUN)), ranker.copies
+        list_leaves(tree.nodes, tree.boxes, spans, edges, corners)
         rows_before = np.append(0, copies[tree.order].cumsum()) if len(copies) else copies
-        spans = edges.searchsorted(tree.nodes[:, START : STOP + 1])
-        self.leaves = Leaves(spans, edges, corners, rows_before)
+        self._leaves = spans, edges, corners, rows_before
+        self.find_rows = partial(row_finder(norm), *tree, spans, edges, corners)
+        # About as many as a query may read, with an exact key as dear as 32 plain ones.
+        self._values = min(rows, 128 << dimension) * dimension * (1 if ranker.form == norm else 32)
 
     def collect(self, queries: Floats, located: Floats, found: Found) -> None:
-        self._walk(self.points.ranker, queries, located, found)
-
-    def _walk(self, ranker: Ranker, queries: Floats, located: Floats, found: Found) -> int:
-        return tree_walker(self.points.norm)(
-            tuple(self.tree), tuple(self.leaves), tuple(ranker), queries, located, tuple(found)
-        )
-
-    def visits(self, located: Floats, limits: Floats) -> float:
-        """How many points a search looks at, on average, to count those within the limits."""
-        norm, found = self.points.norm, new_found(len(located), 0, 0)
-        plain = self.points.ranker._replace(form=norm)
-        reset(found, norm, plain, limits, NO_FLOATS)
-        return self._walk(plain, located, located, found) / len(located)
+        _, norm, ranker = self.points
+        walk = tree_walker(norm)
+        walk(tuple(self.tree), self._leaves, tuple(ranker), queries, located, tuple(found))
 
     def batch_size(self, queries: int, k: int) -> int:
-        rows, dimension = self.points.located.shape
-        values = min(rows, 128 << min(dimension, 30)) * dimension
-        if self.points.ranker.form != self.points.norm:
-            values *= 32
-        share = queries // (4 * thread_count()) + 1 if queries > 64 else queries
-        return max(1, min(max(share, 2**18 // values), 2**28 // values, 2048))
+        size = self.smallest_batch(k)
+        if size < queries:
+            size = max(size, queries // (4 * thread_count()) + 1)
+        return min(size, 2**28 // self._values + 1, 2048)
+
+    def smallest_batch(self, k: int) -> int:
+        """Fewer queries than this would not repay a thread."""
+        return 2**22 // (self._values + 512 * (k + 4)) + 1
+
+    def is_worth_ordering(self, queries: int) -> bool:
+        return queries >= _FEWEST_TO_ORDER and len(self.tree.order) >= 8 * _FEWEST_TO_ORDER
 
     def order(self, located: Table) -> Integers | None:
-        if min(len(located), len(self.tree.order) // 8) < _FEWEST_TO_ORDER:
+        if not self.is_worth_ordering(len(located)):
             return None
         nodes = np.zeros(len(located), np.int64)
 

@@ -6,14 +6,14 @@ summed in the same order as points, so a box's key is never above that of a poin
 """
 
 import math
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.lanes import bit_count, lowest_bit
+from densitas._compute.stack import on_stack
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     Vector,
@@ -31,7 +31,6 @@ from densitas._compute.vectors import (
 from densitas.neighbors.collecting import (
     LIMIT,
     REACH,
-    Fields,
     Found,
     bound,
     draw_in,
@@ -84,12 +83,12 @@ def descend(tree: Tree, located: Floats, nodes: Integers) -> None:
 
 
 @inlined
-def _box_keys(norm: int, tree: Tree, node: int, located: Floats, at: int) -> tuple[float, float]:
+def box_keys(norm: int, boxes: Floats, node: int, located: Floats, at: int) -> tuple[float, float]:
     """The smallest and the largest key in a node's box."""
     dimension, nearest, farthest = located.shape[1], 0.0, 0.0
     for axis in range(dimension):
-        below = peek(tree.boxes, 2 * node * dimension + axis) - peek(located, at + axis)
-        above = peek(located, at + axis) - peek(tree.boxes, (2 * node + 1) * dimension + axis)
+        below = peek(boxes, 2 * node * dimension + axis) - peek(located, at + axis)
+        above = peek(located, at + axis) - peek(boxes, (2 * node + 1) * dimension + axis)
         nearest = accumulate(norm, nearest, maximum(maximum(below, above), 0.0))
         farthest = accumulate(norm, farthest, minimum(below, above))
     return nearest, farthest
@@ -170,64 +169,56 @@ def _offer_leaf(
                     offer(norm, ranker, found, query, key, point)
 
 
-@cache
-def tree_walker(norm: int) -> Any:
-    """The compiled search for one plain norm."""
-
-    @compiled
-    def walk(
-        nodes: Fields,
-        ends: Fields,
-        measure: Fields,
-        queries: Floats,
-        located: Floats,
-        lists: Fields,
-    ) -> int:
-        """Offer each query what is within its limit, and return how many points were measured."""
-        tree, leaves, ranker, found = Tree(*nodes), Leaves(*ends), Ranker(*measure), Found(*lists)
-        waiting, gaps = np.empty(MOST_DEPTH + 1, np.int64), np.empty(MOST_DEPTH + 1)
-        keys, spare = np.empty(LARGEST_LEAF), np.empty(RUN)
-        is_plain, seen = ranker.form == norm, 0
-        for query in range(len(queries)):
-            at, depth = query * located.shape[1], 1
-            waiting[0], gaps[0] = 0, 0.0
-            while depth:
-                depth -= 1
-                node, limit = peek(waiting, depth), bound(found, query, LIMIT)
-                if peek(gaps, depth) > limit:
+@inlined
+def walk_tree(
+    norm: int,
+    tree: Tree,
+    leaves: Leaves,
+    ranker: Ranker,
+    queries: Floats,
+    located: Floats,
+    found: Found,
+) -> None:
+    """Offer each query what is within its limit."""
+    waiting, gaps = on_stack((MOST_DEPTH + 1,), np.int64), on_stack((MOST_DEPTH + 1,), np.float64)
+    keys, spare = on_stack((LARGEST_LEAF,), np.float64), on_stack((RUN,), np.float64)
+    is_plain = ranker.form == norm
+    for query in range(len(queries)):
+        at, depth = query * located.shape[1], 1
+        waiting[0], gaps[0] = 0, 0.0
+        while depth:
+            depth -= 1
+            node, limit = peek(waiting, depth), bound(found, query, LIMIT)
+            if peek(gaps, depth) > limit:
+                continue
+            nearest, farthest = box_keys(norm, tree.boxes, node, located, at)
+            if nearest > limit:
+                continue
+            if found.k == 0 and is_plain and farthest <= limit:
+                start, stop = tree.nodes[node, START], tree.nodes[node, STOP]
+                if len(leaves.rows_before):
+                    start, stop = leaves.rows_before[start], leaves.rows_before[stop]
+                found.filled[query] += stop - start
+                continue
+            while peek(leaves.spans, 2 * node + 1) - peek(leaves.spans, 2 * node) > RUN:
+                node, other, gap = _children(tree, node, located, at)
+                store(waiting, depth, other)
+                store(gaps, depth, accumulate(norm, 0.0, gap))
+                depth += 1
+            first, last = peek(leaves.spans, 2 * node), peek(leaves.spans, 2 * node + 1)
+            boxes = _leaf_keys(norm, leaves.corners, first, last, located, at)
+            while lane_bits(boxes <= bound(found, query, LIMIT)):
+                lane = first_lane(boxes == min_lanes(boxes))
+                boxes = select(lane_numbers(RUN) == lane, math.inf, boxes)
+                start, stop = (
+                    peek(leaves.edges, first + lane),
+                    peek(leaves.edges, first + lane + 1),
+                )
+                least = _point_keys(norm, tree.points, start, stop, located, at, keys)
+                if not lane_bits(least <= bound(found, query, LIMIT)):
                     continue
-                nearest, farthest = _box_keys(norm, tree, node, located, at)
-                if nearest > limit:
-                    continue
-                if found.k == 0 and is_plain and farthest <= limit:
-                    start, stop = tree.nodes[node, START], tree.nodes[node, STOP]
-                    if len(leaves.rows_before):
-                        start, stop = leaves.rows_before[start], leaves.rows_before[stop]
-                    found.filled[query] += stop - start
-                    continue
-                while peek(leaves.spans, 2 * node + 1) - peek(leaves.spans, 2 * node) > RUN:
-                    node, other, gap = _children(tree, node, located, at)
-                    store(waiting, depth, other)
-                    store(gaps, depth, accumulate(norm, 0.0, gap))
-                    depth += 1
-                first, last = peek(leaves.spans, 2 * node), peek(leaves.spans, 2 * node + 1)
-                boxes = _leaf_keys(norm, leaves.corners, first, last, located, at)
-                while lane_bits(boxes <= bound(found, query, LIMIT)):
-                    lane = first_lane(boxes == min_lanes(boxes))
-                    boxes = select(lane_numbers(RUN) == lane, math.inf, boxes)
-                    start, stop = (
-                        peek(leaves.edges, first + lane),
-                        peek(leaves.edges, first + lane + 1),
-                    )
-                    seen += stop - start
-                    least = _point_keys(norm, tree.points, start, stop, located, at, keys)
-                    if not lane_bits(least <= bound(found, query, LIMIT)):
-                        continue
-                    if is_plain and 0 < found.k <= RUN and peek(found.filled, query) == 0:
-                        draw_in(norm, ranker, found, query, _kth_smallest(least, found.k, spare))
-                    _offer_leaf(
-                        norm, ranker, queries, found, query, keys, tree.order, start, stop - start
-                    )
-        return seen
-
-    return walk
+                if is_plain and 0 < found.k <= RUN and peek(found.filled, query) == 0:
+                    draw_in(norm, ranker, found, query, _kth_smallest(least, found.k, spare))
+                _offer_leaf(
+                    norm, ranker, queries, found, query, keys, tree.order, start, stop - start
+                )

@@ -14,6 +14,7 @@ from densitas.neighbors.classifier import Classifier, Output
 from densitas.neighbors.density import NeighborDensity
 from densitas.neighbors.distinct import group_equal_rows
 from densitas.neighbors.index import NeighborIndex
+from densitas.neighbors.lookup import Lookup
 from densitas.neighbors.metrics import Metric, Table, choose_metric
 from densitas.neighbors.places import Places
 from densitas.neighbors.ranking import LARGEST_VALUE, MIXED
@@ -95,17 +96,17 @@ def _read_density(record: Record) -> NeighborDensity:
 
 
 def _write_index(index: NeighborIndex) -> dict[str, Any]:
-    search = index._search
-    settings = {name: getattr(search.settings, name) for name in _SETTINGS}
-    return _write_space(index._read(None), search.metric, index.columns) | settings
+    lookup = index._lookup
+    settings = {name: getattr(lookup.settings, name) for name in _SETTINGS}
+    return _write_space(lookup.table, lookup.metric, index.columns) | settings
 
 
 def _read_index(record: Record) -> NeighborIndex:
     rows, metric, columns = _read_space(record)
     index = NeighborIndex(rows, **{name: record.value(name) for name in _SETTINGS})
-    plain, index.columns = index._search, columns
+    plain, index.columns = index._lookup, columns
     record.require(plain.metric.unit == 1, "rows", "be of a size that can be squared")
-    index._search = Search(plain.table, metric, plain.points.ranker.copies, plain.settings)
+    index._lookup = Lookup(plain.table, metric, plain.settings)
     return index
 
 

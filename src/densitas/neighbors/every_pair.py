@@ -1,0 +1,80 @@
+"""Search with nothing built: a query in each lane, measured against one row after another."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.stack import on_stack
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import Vector, lane_bits, load, peek, select, splat, store
+from densitas.neighbors.metrics import Table
+from densitas.neighbors.ranking import accumulate
+from densitas.neighbors.rows import are_measurable, write_rows
+
+WIDTH = 2 * LANES
+# The queries in the lanes are held on the stack.
+MOST_COLUMNS = 256
+
+
+@cache
+def pair_finder(norm: int) -> Any:
+    """As `row_finder`, for a plain table."""
+
+    @compiled
+    def find(
+        table: Table,
+        takes_root: bool,
+        factor: float,
+        queries: Floats,
+        first_row: int,
+        distances: Floats,
+        rows: Integers,
+    ) -> bool:
+        if not are_measurable(queries):
+            return False
+        (count, k), dimension = rows.shape, table.shape[1]
+        wanted = k + (first_row >= 0)
+        lanes = on_stack((dimension, WIDTH), np.float64)
+        keys, points = on_stack((wanted, WIDTH), np.float64), on_stack((wanted, WIDTH), np.int64)
+        for first in range(0, count, WIDTH):
+            for lane in range(WIDTH):
+                at = min(first + lane, count - 1) * dimension
+                for axis in range(dimension):
+                    store(lanes, axis * WIDTH + lane, peek(queries, at + axis))
+            for slot in range(wanted):
+                store(keys, slot * WIDTH, splat(math.inf, WIDTH))
+            reach = splat(math.inf, WIDTH)
+            for row in range(len(table)):
+                key = splat(0.0, WIDTH)
+                for axis in range(dimension):
+                    value = np.float64(peek(table, row * dimension + axis))
+                    key = accumulate(norm, key, load(lanes, axis * WIDTH, WIDTH) - value)
+                if lane_bits(key < reach):
+                    _insert(keys, points, min(wanted, row + 1), key, row)
+                    reach = load(keys, (wanted - 1) * WIDTH, WIDTH)
+            for query in range(first, min(first + WIDTH, count)):
+                own, places = (
+                    first_row + query if first_row >= 0 else -1,
+                    (query * k, query * k + k),
+                )
+                listed = keys, points, query - first, WIDTH
+                write_rows(listed, own, takes_root, factor, distances, rows, places)
+        return True
+
+    return find
+
+
+@inlined
+def _insert(keys: Floats, points: Integers, length: int, key: Vector, row: int) -> None:
+    """Into each lane's sorted list, after any equal keys, since those are of earlier rows."""
+    carried, carried_point = key, splat(row, WIDTH)
+    for at in range(0, length * WIDTH, WIDTH):
+        held, held_point = load(keys, at, WIDTH), load(points, at, WIDTH)
+        moves = key < held
+        store(keys, at, select(moves, carried, held))
+        store(points, at, select(moves, carried_point, held_point))
+        carried, carried_point = select(moves, held, key), select(moves, held_point, row)
