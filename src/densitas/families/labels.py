@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Data, Integers
-from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import map_ranges, thread_count
 from densitas.core.partitioned import refuse_partitioned
-from densitas.families.factorising import factorise, factorise_column
+from densitas.families.factorising import factorise_array, factorise_column
 
 Labels: TypeAlias = NDArray[Any]
 
-_ROWS_PER_TASK = 2**21
+_FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22  # for a task
 
 
 class Coded(NamedTuple):
@@ -29,14 +28,12 @@ class Coded(NamedTuple):
 def encode(data: Data, name: str, allow_missing: bool = False) -> Coded:
     """One label for each row, coded. The labels are sorted, unless their types have no order."""
     if (column := _encoded_column(data)) is not None:
-        coded = _encode_in_parts(
-            len(data), lambda start, stop: factorise_column(column[start:stop])
-        )
+        coded = _encode_in_parts(column, factorise_column)
     else:
         values = read_labels(data, name)
         if values.dtype.kind in "iub" and len(values) and (close := _encode_close_integers(values)):
             return close
-        coded = _encode_in_parts(len(values), lambda start, stop: factorise(values[start:stop]))
+        coded = _encode_in_parts(values, factorise_array)
     if not allow_missing and (missing := are_missing(coded.labels)).any():
         row = np.argmax(missing[coded.codes])
         raise ValueError(f"{name} has a missing label in row {row}. Drop that row or label it.")
@@ -57,24 +54,23 @@ def _encoded_column(data: Data) -> Any:
     )
 
 
-def _encode_in_parts(rows: int, code_part: Callable[[int, int], tuple[Any, Labels]]) -> Coded:
-    parts = map_ranges(code_part, rows, _ROWS_PER_TASK)
-    labels, positions = _distinct(np.concatenate([found for _, found in parts]))
-    tables = np.split(positions.astype(np.int32), np.cumsum([len(found) for _, found in parts]))
-    codes = np.empty(rows, np.int32)
-
-    def recode_part(start: int, stop: int) -> None:
-        part = start // _ROWS_PER_TASK
-        _look_up(tables[part], plain(parts[part][0], np.int32), codes[start:stop])
-
-    map_ranges(recode_part, rows, _ROWS_PER_TASK)
+def _encode_in_parts(column: Any, code_part: Callable[[Any, Any], Labels]) -> Coded:
+    """Each part lists its labels afresh, so parts are as few as keeps the threads busy."""
+    codes = np.empty(rows := len(column), np.int32)
+    threads = thread_count() if rows > _FEWEST_ROWS else 1
+    tasks = threads * (rows // (threads * _MOST_ROWS) + 1)
+    step = max(rows // tasks + 1, _FEWEST_ROWS)
+    parts = map_ranges(lambda i, j: code_part(column[i:j], codes[i:j]), rows, step)
+    labels, positions = _distinct(np.concatenate(parts))
+    tables = np.split(positions.astype(np.int32), np.cumsum([len(found) for found in parts]))
+    map_ranges(lambda i, j: _recode(tables[i // step], codes[i:j]), rows, step)
     return Coded(codes, labels)
 
 
 @compiled
-def _look_up(table: Any, codes: Any, out: Any) -> None:
+def _recode(table: Any, codes: Any) -> None:
     for row in range(len(codes)):
-        out[row] = table[codes[row]]
+        codes[row] = table[codes[row]]
 
 
 def read_labels(data: Data, name: str) -> Labels:
