@@ -342,3 +342,37 @@ def test_one_share_has_a_named_density(name):
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", ["pandas", "chunks", "fixed width"])
+def test_text_of_every_length_is_told_apart(kind):
+    """Neighbours differ in one byte, wherever it lies, or only in their length."""
+    pa = pytest.importorskip("pyarrow")
+    names = ["x" * i + end + "x" * j for i in range(20) for j in range(14) for end in ("", "é")]
+    names += [] if kind == "fixed width" else ["\0", "\0\0", "x\0"]
+    rows = [names[i] for i in np.random.default_rng(0).integers(len(names), size=5000)] + [""]
+    column = {
+        "pandas": lambda: pd.Series(["cut", *rows], dtype="string[pyarrow]")[1:],
+        "chunks": lambda: pa.chunked_array([rows[:7], rows[7:]]),
+        "fixed width": lambda: np.array(rows),
+    }[kind]()
+    codes, labels = encode(column, "by")
+    assert labels.tolist() == sorted(set(rows))
+    assert labels[codes].tolist() == rows
+
+
+def test_more_labels_than_the_first_hash_table_holds():
+    keys = np.random.default_rng(0).integers(2**62, size=70_000).repeat(2)
+    codes, labels = encode(keys, "by")
+    assert np.array_equal(labels, np.unique(keys))
+    assert np.array_equal(labels[codes], keys)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e-11, 1.0, 1e11, 1e300])
+def test_weights_in_any_unit_with_zeros_over_several_blocks(unit):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(5, 2, 300_000), rng.random(300_000) * (rng.random(300_000) < 0.7)
+    fitted = ds.Normal.fit(np.where(weights > 0, x, np.nan), weights=weights * unit)
+    assert fitted.mu == pytest.approx(np.average(x, weights=weights), rel=1e-12)
+    assert fitted.sigma**2 == pytest.approx(np.cov(x, aweights=weights, ddof=0), rel=1e-12)
+    assert fitted.sample_size == pytest.approx(weights.sum() ** 2 / (weights @ weights))

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
-from densitas._compute.elementwise import plain
 from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
 from densitas.core.rows import read_numbers
 from densitas.families.distribution import quietly
 from densitas.families.domains import show
-from densitas.families.fitting import estimate, solve
-from densitas.families.moments import VALUES_PER_TASK, Block, Moments
+from densitas.families.fitting import estimate, fit_short_table, solve
+from densitas.families.moments import Moments
 from densitas.families.observations import read_observations, summarise
 from densitas.families.statistics import Statistics
 
@@ -94,40 +93,23 @@ class Family:
         >>> ds.Poisson.fit([1, 3, 8], by=["a", "a", "b"])["a"]
         Poisson(rate=2)
         """
-        if weights is counts is by is trials is exposure is None:
-            if type(x) is Statistics:
+        if type(x) is Statistics:
+            if weights is counts is by is trials is exposure is None:
                 return solve(self._own(x))
-            if type(x) is np.ndarray and (member := self._fit_short_array(x)) is not None:
-                return member
-        elif type(x) is Statistics:
             raise TypeError("Statistics hold their weights and groups already. Pass them alone.")
         if is_partitioned(x):
             return on_partitions().fit_family(self, x, weights, counts, by, trials, exposure)
+        is_plain = counts is by is trials is exposure is None and self._blank._reads_numbers
+        if is_plain and hasattr(x, "shape"):
+            x = read_numbers(x, "x")
+            if (member := fit_short_table(self, x.values, weights)) is not None:
+                member.__dict__["columns"] = x.columns
+                return member
         found = read_observations(self, x, weights, counts, by, trials, exposure)
         family = self._for_trials(trials)
         if family._missing:
             return estimate(family, found)
         return solve(summarise(family, found, evidence=False))
-
-    def _fit_short_array(self, x: Any) -> Any:
-        """The same steps without the bookkeeping, which costs more than a short fit does."""
-        blank = self._blank
-        space = blank._space
-        if (
-            x.ndim != space.rank + 1
-            or not 0 < x.size <= VALUES_PER_TASK
-            or x.dtype.kind not in "fi"
-        ):
-            return None
-        if space.rank and (self.known or space.rank > 1):  # Their shapes need a closer look.
-            return None
-        if not blank._reads_numbers or not space.contains_all(x := plain(x)):
-            return None
-        if not self._missing:
-            return blank._fit_rows(x)
-        size = np.float64(len(x))
-        parameters, errors = blank._estimate(Block(x), size)
-        return blank._member_if_valid(parameters, sample_size=size, _estimated_errors=errors)
 
     @quietly
     def statistics(

@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from densitas._compute.arrays import Data
+from densitas._compute.elementwise import plain
 from densitas.families.labels import name_of
-from densitas.families.moments import Block
+from densitas.families.moments import VALUES_PER_TASK, Block
 from densitas.families.observations import Observations
 from densitas.families.statistics import Statistics
+from densitas.families.weighing import ordinary_weights
 
 if TYPE_CHECKING:
     from densitas.families.family import Family
@@ -28,17 +31,43 @@ def solve(statistics: Statistics) -> Any:
     return member
 
 
+def fit_short_table(family: "Family", x: Any, weights: Data) -> Any:
+    """A fit without the bookkeeping, which costs more than a short one. None if it is needed."""
+    blank, space = family._blank, family._blank._space
+    if not space.rank and x.shape[1:] == (1,):
+        x = x[:, 0]
+    if x.ndim != space.rank + 1 or not 0 < x.size <= VALUES_PER_TASK or x.dtype.kind not in "fi":
+        return None
+    if space.rank and (family.known or space.rank > 1):  # Their shapes need a closer look.
+        return None
+    if weights is not None and (
+        family._missing or (weights := ordinary_weights(len(x), weights)) is None
+    ):
+        return None
+    if not space.contains_all(x := plain(x)):
+        return None
+    if family._missing:
+        parameters, errors = blank._estimate(Block(x), size := np.float64(len(x)))
+        return blank._member_if_valid(parameters, sample_size=size, _estimated_errors=errors)
+    if weights is None:
+        return blank._fit_rows(x)
+    moments = blank._moments(block := Block(x, weights), False)
+    size = moments.size**2 / blank._squared_weights(block, weights)
+    return blank._member_if_valid(blank._solve(moments), sample_size=size)
+
+
 def estimate(family: "Family", found: Observations) -> Any:
     """No statistics of constant size are sufficient here, so each group's rows are fitted."""
     block, groups = found.block(family, 0, len(found.x)), found.groups
-    weights = None if found.weights is None else found.weights[found.masses > 0]  # type: ignore[operator]
+    weights = block.masses if found.weights is found.masses else found.weights
+    if weights is not None and weights is not block.masses:
+        weights = weights[found.masses > 0]
 
     def fit_rows(rows: Any) -> tuple[dict[str, Any], dict[str, Any], Any]:
         x, masses = block.x[rows], None if block.masses is None else block.masses[rows]
         if masses is not None and weights is not None:
-            masses = masses * (
-                masses.sum() / (masses @ weights[rows])
-            )  # They add up to Kish's size.
+            kish = masses.sum() / np.einsum("n,n", masses, weights[rows])
+            masses = masses * kish  # They add up to Kish's size.
         size = np.float64(len(x)) if masses is None else masses.sum()
         return *family._blank._estimate(Block(x, masses), size), size
 

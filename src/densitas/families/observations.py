@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from densitas._compute.arrays import Data, Floats
+from densitas._compute.arrays import Data
 from densitas._compute.elementwise import plain
 from densitas._compute.pool import map_ranges
-from densitas.core.masses import read_masses
 from densitas.core.rows import Columns, read_numbers, require_finite
 from densitas.families.distribution import quietly
-from densitas.families.domains import COUNT, NON_NEGATIVE, show
+from densitas.families.domains import COUNT, NON_NEGATIVE, POSITIVE, show
 from densitas.families.labels import Labels, encode, name_of, read_labels
 from densitas.families.moments import VALUES_PER_TASK, Block, merge
 from densitas.families.statistics import Statistics
+from densitas.families.weighing import read_weights, weighed_rows
 
 if TYPE_CHECKING:
     from densitas.families.family import Family
 
 # Each block pays for every group, so it must be long enough to make that worthwhile.
-_ROWS_PER_GROUP = 24
+_ROWS_PER_GROUP = 24, 100  # the least, and the most if that leaves every thread some blocks
 _EXPOSURES = {"trials": COUNT, "exposure": NON_NEGATIVE}
 
 
@@ -31,8 +31,8 @@ class Observations(NamedTuple):
     columns: Columns = None
     labels: Labels | None = None  # of a categorical, whose x are positions among them, or −1
     given: Data = None
-    masses: Floats | None = None  # counts times weights
-    weights: Floats | None = None  # in units of the largest, `unit`
+    masses: Any = None  # counts times weights
+    weights: Any = None  # in units of `unit`
     unit: float = 1.0
     exposure: Any = None
     codes: Any = None
@@ -42,9 +42,9 @@ class Observations(NamedTuple):
         """These rows as plain arrays, or an error that names the first impossible row."""
         x, masses, exposure = plain(self.x[start:stop]), self.masses, self.exposure
         blank, kept = family._blank, slice(None)
-        if masses is not None and not (masses := masses[start:stop]).all():
-            kept = masses > 0  # type: ignore[assignment]
-            x, masses = x[kept], masses[kept]
+        if masses is not None and not POSITIVE.contains_all(masses := plain(masses[start:stop])):
+            kept = masses > 0
+            x, masses = weighed_rows(x, masses), weighed_rows(masses, masses)
         if exposure is None:
             possible = blank._space.contains_all(x)
         else:
@@ -101,14 +101,8 @@ def read_observations(
     rows = len(x)
     if not x.size:
         raise ValueError(f"x is empty (shape {x.shape}). Pass at least one row.")
-    found = Observations(x, columns, labels, [data] if is_single else data)
-    if weights is not None or counts is not None:
-        found = found._replace(masses=read_masses(rows, weights, counts).each)
-    if weights is not None:
-        given = read_numbers(weights, "weights").values.reshape(rows)
-        given = given if counts is None else given * (found.masses > 0)  # type: ignore[operator]
-        unit = float(given.max())
-        found = found._replace(weights=found.masses if counts is None else given / unit, unit=unit)
+    weighing = () if weights is counts is None else read_weights(rows, weights, counts)
+    found = Observations(x, columns, labels, [data] if is_single else data, *weighing)
     if trials is not None or exposure is not None:
         found = found._replace(exposure=_read_exposure(family, rows, trials, exposure))
     if by is not None:
@@ -142,9 +136,11 @@ def _read_exposure(family: "Family", rows: int, trials: Data, exposure: Data) ->
 def summarise(family: "Family", found: Observations, evidence: bool) -> Statistics:
     """One pass over the rows. The terms that only the evidence needs are left out unless asked."""
     blank, groups = family._blank, found.groups
-    step = max(VALUES_PER_TASK * len(found.x) // found.x.size, 1024, 8 * found.x[0].size)
+    width = found.x.size // len(found.x)
+    step = max(VALUES_PER_TASK // (width + (found.masses is not None)), 1024, 8 * width)
     if groups is not None:
-        step = max(step, _ROWS_PER_GROUP * len(groups))
+        least, most = (rows * len(groups) for rows in _ROWS_PER_GROUP)
+        step = max(step, least, min(most, len(found.x) // 8 + 1))
     if found.labels is not None:
         blank = blank._labelled(labels=found.labels)
         step = max(step, len(found.labels) * (1 if groups is None else len(groups)))
@@ -156,8 +152,10 @@ def summarise(family: "Family", found: Observations, evidence: bool) -> Statisti
             return None
         moments, squares, present = blank._moments(block, evidence), None, None
         if found.weights is not None:
-            weights = found.weights[start:stop]
-            squares = block.total(weights[found.masses[start:stop] > 0] * blank._sizes(block))  # type: ignore[index]
+            weights = block.masses
+            if found.weights is not found.masses:
+                weights = weighed_rows(found.weights[start:stop], found.masses[start:stop])
+            squares = blank._squared_weights(block, weights)
         if groups is not None:
             present = moments.size > 0
             if blank.discrete and not present.all():  # A row of no trials still names its group.
@@ -168,7 +166,7 @@ def summarise(family: "Family", found: Observations, evidence: bool) -> Statisti
         *filter(None, map_ranges(of_range, len(found.x), step)), strict=True
     )
     moments = merge(parts, blank._divergence)
-    total = None if found.weights is None else np.sum(squares, axis=0)
+    total = None if found.weights is None else sum(squares[1:], squares[0])
     if groups is not None:
         used = np.any(present, axis=0)
         moments, groups = moments.select(used), groups[used]

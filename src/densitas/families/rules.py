@@ -61,6 +61,12 @@ class FamilyRules(Distribution):
         moments = self._moments(Block(x), False)
         return self._member_if_valid(self._solve(moments), sample_size=moments.size)
 
+    def _squared_weights(self, block: Block, weights: Any) -> Any:
+        """What the squared size is divided by to give Kish's."""
+        sizes = self._sizes(block)
+        is_even = isinstance(sizes, float)
+        return block.total(weights) * sizes if is_even else block.total(weights * sizes)
+
     def _sizes(self, block: Block) -> Any:
         """What each row adds to the size."""
         return 1.0
