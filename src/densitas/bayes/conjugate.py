@@ -14,11 +14,13 @@ from densitas.bayes.pairs.table import pair_for
 from densitas.bayes.priors import improper_group, read_prior, require_proper
 from densitas.core.checks import real_number
 from densitas.core.partitioned import is_partitioned, on_partitions
+from densitas.core.rows import Columns
 from densitas.core.saving import Savable
 from densitas.families.categorical import Categorical
 from densitas.families.distribution import quietly
 from densitas.families.family import Family, as_family
 from densitas.families.labels import Labels, locate, position_of
+from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.statistics import Statistics
 
 
@@ -124,7 +126,7 @@ class Conjugate(Savable):
         options = {"counts": counts, "trials": trials, "exposure": exposure, "by": by}
         if is_partitioned(x):
             return on_partitions().update(old, x, options)
-        wanted = None if self.statistics is None else self.statistics.columns
+        wanted = self._columns
         if (batch := read_batch(self.family, x, options, wanted)) is None:
             return old
         batch = self._pair.adopt(self.prior, batch)
@@ -270,5 +272,10 @@ class Conjugate(Savable):
         return parameters, np.asarray(nu)[()]
 
     def _names(self) -> dict[str, Any]:
-        columns = None if self.statistics is None else self.statistics.columns
-        return {"groups": self.groups, "columns": columns}
+        return {"groups": self.groups, "columns": self._columns}
+
+    @property
+    def _columns(self) -> Columns:
+        """Those of the rows so far, or else those that a prior for their mean names."""
+        seen = None if self.statistics is None else self.statistics.columns
+        return seen or (self.prior.columns if isinstance(self.prior, MultivariateNormal) else None)

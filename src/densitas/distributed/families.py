@@ -47,7 +47,7 @@ def fit_family(
 
 
 def update(model: Conjugate, x: Data, options: dict[str, Data]) -> Conjugate:
-    wanted = None if model.statistics is None else model.statistics.columns
+    wanted = model._columns
     task = partial(_summarise, model.family, model.family._for_summary(options["trials"]), wanted)
     total = Partitions(x, "x", **options).reduce(partial(task, True), operator.add)
     return model if total is None else model.update(total)

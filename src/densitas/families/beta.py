@@ -67,6 +67,14 @@ class Beta(SimplexFamily, Univariate):
         x = (betainccinv if upper else betaincinv)(self.a, self.b, q)
         return np.where(np.isnan(x), self._mean(), x)
 
+    def _is_tame(self, q: Any) -> bool:
+        """Whether SciPy's inverse has all its digits. With extreme shapes or shares it may not."""
+        tame = (np.minimum(self.a, self.b) > 0.2) & (np.maximum(self.a, self.b) < 1e3)
+        return not np.count_nonzero(~tame | (q < 1e-12))
+
+    def _quantile(self, q: Any, upper: bool) -> Any:
+        return self._rough_quantile(q, upper) if self._is_tame(q) else super()._quantile(q, upper)
+
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return rng.beta(self.a, self.b, size)
 

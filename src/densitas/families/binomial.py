@@ -8,10 +8,10 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.incomplete import beta_tail
 from densitas._compute.saddle import log_binomial, split_deviance
 from densitas.families.counts import CountFamily
+from densitas.families.discrete import Discrete
 from densitas.families.domains import COUNT, PROBABILITY, Domain
 from densitas.families.matrices import lift, vector
 from densitas.families.moments import Moments
-from densitas.families.univariate import Discrete
 
 
 class Binomial(Discrete, CountFamily):

@@ -14,6 +14,9 @@ from densitas.families.matrices import diagonal_matrix, lift, outer
 from densitas.families.parts import conditional_of_parts, marginal_of_parts
 from densitas.families.simplex import SimplexFamily, sum_of_others
 
+# Below this, the gamma draws behind NumPy's shares may underflow.
+_SMALL_ALPHA = 0.1
+
 
 class Dirichlet(SimplexFamily):
     """p(x) ∝ Π xₖ^(alphaₖ − 1), as a density of the first K − 1 shares. u(x) = ln x, η = alpha − 1.
@@ -34,10 +37,10 @@ class Dirichlet(SimplexFamily):
     _space = POSITIVE_SHARES
 
     def __init__(self, alpha: Data) -> None:
-        labels, alpha = split_labels(alpha)
+        labels, numbers = split_labels(alpha)
         if labels is not None:
             self.labels = labels
-        super().__init__(alpha=alpha)
+        super().__init__(alpha=numbers if labels is None else alpha)
 
     def _selected(self, index: Any) -> dict[str, Any]:
         return super()._selected(index) | {"labels": self.labels}
@@ -72,6 +75,8 @@ class Dirichlet(SimplexFamily):
         return np.where(SHARES.contains(x) & ~np.isnan(on_edge), on_edge, -np.inf)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        if not self.batch_shape and self.alpha.min() > _SMALL_ALPHA:
+            return rng.dirichlet(self.alpha, size)
         logs = draw_log_gammas(rng, self.alpha, (*size, self.dimension))
         return to_shares(np.exp(logs - logs.max(axis=-1, keepdims=True)))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.elementwise import plain
+from densitas._compute.pool import parallel_map
 from densitas._compute.progress import Progress, map_queries, reporting
 from densitas.core.checks import check_matrix, check_size, whole_number
 from densitas.core.columns import names_at
@@ -23,6 +24,7 @@ from densitas.families.parameters import Parameterised
 quietly = np.errstate(all="ignore")
 
 _VALUES_PER_TASK = 2**16
+_DRAWS_PER_TASK = 2**14
 _SMALLEST_DRAW = 1e-300
 
 
@@ -57,7 +59,7 @@ class Distribution(Parameterised):
             return self._log_density_anywhere(x)
 
         with reporting(progress):
-            return self._map_points(evaluate, points)
+            return self._map_points(evaluate, points, is_light=True)
 
     def _log_density_anywhere(self, x: Any) -> Any:
         return np.where(self._space.contains(x), self._log_density(x), self._log_outside(x))
@@ -84,9 +86,19 @@ class Distribution(Parameterised):
             )
         return values
 
-    def _map_points(self, function: Callable[[Any], Any], points: Any, dtype: Any = float) -> Any:
-        """One number for each point, computed in blocks that stay in cache, on all threads."""
-        function, leading = quietly(function), points.shape[: points.ndim - len(self._event_shape)]
+    def _map_points(
+        self,
+        function: Callable[[Any], Any],
+        points: Any,
+        *,
+        dtype: Any = float,
+        is_light: bool = False,
+    ) -> Any:
+        """One number for each point, computed in blocks that stay in cache, on all threads.
+
+        Unless `function` is light, the blocks are shorter, so that the threads finish together.
+        """
+        leading = points.shape[: points.ndim - len(self._event_shape)]
         try:
             shape = np.broadcast_shapes(leading, self.batch_shape) if self.batch_shape else leading
         except ValueError:
@@ -94,17 +106,18 @@ class Distribution(Parameterised):
                 f"Points of shape {points.shape} do not broadcast against a batch of shape "
                 f"{self.batch_shape}. Index one density, or add an axis: x[:, None]."
             ) from None
-        check_size(math.prod(shape), "The result", "Ask about fewer points at once.")
+        if self.batch_shape:
+            check_size(math.prod(shape), "The result", "Ask about fewer points at once.")
         out = np.empty(shape)
         if len(leading) <= len(self.batch_shape):
-            out[...] = function(plain(points, dtype).reshape(points.shape))
+            _fill(out, function, plain(points, dtype).reshape(points.shape))
             return out[()]
-
-        def fill(start: int, stop: int) -> None:
-            out[start:stop] = function(plain(points[start:stop], dtype))
-
-        cost = math.prod(shape[1:]) * max(self.dimension // 2, 1)
-        map_queries(fill, len(points), max(self._points_per_task() // max(cost, 1), 1))
+        cost = math.prod(shape[1:]) * max(self.dimension // 2, 1) * (1 if is_light else 4)
+        map_queries(
+            lambda start, stop: _fill(out[start:stop], function, plain(points[start:stop], dtype)),
+            len(points),
+            max(self._points_per_task() // max(cost, 1), 1),
+        )
         return out
 
     def _points_per_task(self) -> int:
@@ -115,12 +128,32 @@ class Distribution(Parameterised):
 
         `rng` is a seed or a NumPy generator. None takes fresh entropy.
         """
-        size = self._sample_size(n, self.dimension)
-        draws = quietly(self._draw)(np.random.default_rng(rng), size)
-        if not self.discrete:  # Rounding can put a draw on an open end, or past the largest float.
-            low = np.where(self._space.low == SMALLEST, _SMALLEST_DRAW, self._space.low)
-            np.clip(draws, low, self._space.high, out=draws)
+        size, generator = self._sample_size(n, self.dimension), np.random.default_rng(rng)
+        step = max(_DRAWS_PER_TASK // max(math.prod(size[1:]) * self.dimension, 1), 1)
+        if size[0] <= 2 * step:
+            draws = self._draw_inside(generator, size)
+        else:
+            draws = self._draw_in_parts(generator, size, step)
         return draws[..., 0] if self._event_shape == (1,) else draws
+
+    def _draw_in_parts(self, rng: np.random.Generator, size: tuple[int, ...], step: int) -> Any:
+        """Each part has a stream of its own, seeded from `rng`, so any thread may draw it."""
+        step, entropy = max(step, min(size[0] // 8, 8 * step)), rng.integers(2**32, size=4)
+
+        def draw_from(start: int) -> Any:
+            stream = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[start]))
+            return self._draw_inside(stream, (min(step, size[0] - start), *size[1:]))
+
+        return np.concatenate(parallel_map(draw_from, range(0, size[0], step)))
+
+    @quietly
+    def _draw_inside(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        draws = self._draw(rng, size)
+        if not self.discrete:  # Rounding can put a draw on an open end, or past the largest float.
+            low, high = self._space.low, self._space.high
+            is_open = isinstance(low, float) and low == SMALLEST
+            draws.clip(_SMALLEST_DRAW if is_open else low, high, out=draws)
+        return draws
 
     def _sample_size(self, n: int, values_each: int) -> tuple[int, ...]:
         size = (whole_number(n, "n"), *self.batch_shape)
@@ -218,3 +251,8 @@ class Distribution(Parameterised):
     def _require(self, holds: Any, what: str, need: str) -> None:
         if not np.all(holds):
             raise ValueError(f"{self!r} has no {what}: that needs {need}.")
+
+
+@quietly
+def _fill(out: Floats, function: Callable[[Any], Any], points: Any) -> None:
+    out[...] = function(points)

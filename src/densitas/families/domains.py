@@ -68,9 +68,12 @@ class Domain(NamedTuple):
     @property
     def ends(self) -> tuple[Any, Any]:
         """The ends of the set's closure."""
-        low = np.where(self.low == SMALLEST, 0.0, self.low)
-        high = np.where(self.high == _BELOW_ONE, 1.0, self.high)
-        return np.where(low == -LARGEST, -np.inf, low), np.where(high == LARGEST, np.inf, high)
+        return _closed(self.low), _closed(self.high)
+
+
+def _closed(end: Any) -> Any:
+    """Only an end that is one number can be open."""
+    return np.float64(_OPEN_ENDS.get(end, end)) if isinstance(end, float) else end
 
 
 @inlined
@@ -126,6 +129,7 @@ def _symmetrise(values: Floats) -> Floats:
 
 
 _BELOW_ONE = math.nextafter(1.0, 0.0)
+_OPEN_ENDS = {SMALLEST: 0.0, _BELOW_ONE: 1.0, -LARGEST: -math.inf, LARGEST: math.inf}
 REAL = Domain("a finite number")
 POSITIVE = Domain("a positive number", SMALLEST)
 NON_NEGATIVE = Domain("a number of at least 0", 0.0)

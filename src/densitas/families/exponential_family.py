@@ -125,7 +125,7 @@ class ExponentialFamily(FamilyRules):
         """KL(self ‖ other), in nats: in closed form within a family, else by quadrature in 1-D."""
         if not isinstance(other, Distribution):
             raise TypeError(f"kl takes a family's member or a predictive, not {other!r}.")
-        for name in "groups", *("columns", "labels") * (self.dimension > 1):
+        for name in "groups", *("labels", "columns") * (self.dimension > 1):
             mine, theirs = getattr(self, name, None), getattr(other, name, None)
             if mine is not None and theirs is not None and list(mine) != list(theirs):
                 raise ValueError(f"kl needs densities with the same {name}, in the same order.")

@@ -96,7 +96,9 @@ class GaussianFamily(Univariate, ExponentialFamily):
         return self._backward(self.mu + ndtri(q) * (-self.sigma if upper else self.sigma))
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
-        return self._backward(rng.normal(self.mu, self.sigma, size))
+        draws = rng.standard_normal(size)
+        draws *= self.sigma
+        return self._backward(np.add(draws, self.mu, out=draws))
 
     def _entropy(self) -> Any:
         return (1 + LOG_2PI) / 2 + np.log(self.sigma) - self._log_slope(self.mu)

@@ -10,6 +10,7 @@ from densitas.families.domains import POSITIVE
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.matrices import lift, symmetric, vector
 from densitas.families.moments import Moments
+from densitas.families.passage import passage_quantile, passage_tail
 from densitas.families.reduction import RECIPROCAL
 from densitas.families.univariate import Univariate
 
@@ -74,14 +75,10 @@ class InverseGaussian(Univariate, ExponentialFamily):
         return self._log_base(x) + np.log(self.shape) / 2 - self._half_square(x)
 
     def _tail(self, x: Any, upper: bool) -> Any:
-        """Φ(a) + exp(2 shape/mu) Φ(−b), with the exponent that the two terms share taken out."""
-        from scipy.special import erfcx
+        return passage_tail(self.shape / self.mu, x / self.mu, (x - self.mu) / self.mu, upper)
 
-        unit = np.sqrt(self.shape / (2 * x)) / self.mu
-        near, far = erfcx(unit * np.abs(x - self.mu)), erfcx(unit * (x + self.mu))
-        above = x > self.mu
-        outer = np.exp(-self._half_square(x)) * np.maximum(near + np.where(above, -far, far), 0) / 2
-        return np.where(above == upper, outer, 1 - outer)
+    def _quantile(self, q: Any, upper: bool) -> Any:
+        return self.mu * passage_quantile(self.shape / self.mu, q, upper)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         """One of the two points that have a drawn χ² (Michael, Schucany and Haas 1976)."""

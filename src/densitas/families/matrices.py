@@ -14,6 +14,7 @@ from densitas.core.checks import check_matrix
 # A pivot below this share of its diagonal entry, for each column, is rounding error.
 _SMALLEST_PIVOT = 2.0**-48
 _ASYMMETRY = 1e-6
+_FEW_POINTS = 64  # For these, einsum takes longer to start than vecdot takes in all.
 
 
 def cholesky(matrices: Any) -> Floats:
@@ -85,6 +86,8 @@ def squared_distance(x: Floats, centre: Floats, root: Floats) -> Any:
     if x.ndim == 2 and root.ndim == 2 and centre.ndim == 1:
         # With a long last axis NumPy's loops run at full speed, however few the columns.
         whitened = root @ np.subtract(x.T, centre[:, None], order="C")
+        if len(x) < _FEW_POINTS:
+            return np.vecdot(whitened.T, whitened.T)
         return np.einsum("ij,ij->j", whitened, whitened)
     return np.square(times(root, x - centre)).sum(axis=-1)
 
@@ -104,6 +107,8 @@ def outer(left: Any, right: Any = None) -> Floats:
 
 
 def times(matrices: Any, vectors: Any) -> Floats:
+    if matrices.ndim == 2:
+        return vectors @ matrices.T
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 

@@ -10,11 +10,13 @@ import numpy as np
 from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import LOG_2PI
 from densitas.core.checks import check_matrix
+from densitas.core.rows import Rows
 from densitas.families import matrices as mx
 from densitas.families.domains import POSITIVE_DEFINITE, VECTOR
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.family import Family
 from densitas.families.moments import Block, Moments
+from densitas.families.naming import split_names
 from densitas.families.normal import Normal
 from densitas.families.reduction import SQUARE
 from densitas.families.scatter_sums import mean_and_covariance, scatter
@@ -47,10 +49,13 @@ class MultivariateNormal(ExponentialFamily):
     )
 
     def __init__(self, mu: Data, cov: Data) -> None:
-        mu = VECTOR.read(mu, "MultivariateNormal's mu")
-        if np.ndim(cov) < 2 and np.size(cov) in (1, mu.shape[-1]):
-            check_matrix(mu.shape[-1], "The covariance", "Use DiagonalNormal.")
-            cov = np.diag(np.broadcast_to(cov, mu.shape[-1]))
+        what = "MultivariateNormal's mu"
+        sides = VECTOR.read(split_names(mu, 1, what)[1], what).shape[-1]
+        names, variances = split_names(cov, 1, "MultivariateNormal's cov")
+        if np.ndim(variances) < 2 and np.size(variances) in (1, sides):
+            check_matrix(sides, "The covariance", "Use DiagonalNormal.")
+            cov = np.diag(np.broadcast_to(variances, sides))
+            cov = Rows(cov, names) if names and len(names) == sides else cov
         super().__init__(mu=mu, cov=cov)
 
     @classmethod
@@ -142,6 +147,10 @@ class MultivariateNormal(ExponentialFamily):
         return (spread + other._squared_distance(self.mu)) / 2
 
     @cached_property
+    def _factor(self) -> Floats:
+        return mx.cholesky(self.cov)
+
+    @cached_property
     def _whitener(self) -> Floats:
         return mx.whitener(self.cov)
 
@@ -156,9 +165,10 @@ class MultivariateNormal(ExponentialFamily):
         return self._peak - self._squared_distance(x) / 2
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
-        return self.mu + mx.times(
-            mx.cholesky(self.cov), rng.standard_normal((*size, self.dimension))
-        )
+        return self.mu + self._draw_about_zero(rng, size)
+
+    def _draw_about_zero(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        return mx.times(self._factor, rng.standard_normal((*size, self.dimension)))
 
     def _mean(self) -> Any:
         return self.mu

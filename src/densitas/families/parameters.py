@@ -10,6 +10,7 @@ from densitas._compute.arrays import Data
 from densitas.core.density import Density
 from densitas.families.domains import REAL, Domain, show
 from densitas.families.labels import Labels, position_of
+from densitas.families.naming import in_order, split_names
 
 
 class Parameterised(Density):
@@ -20,9 +21,14 @@ class Parameterised(Density):
     _space: Any = REAL
 
     def __init__(self, **values: Data) -> None:
-        name = self._name()
+        name, columns = self._name(), None
         for key, value in values.items():
-            self.__dict__[key] = self._domains[key].read(value, f"{name}'s {key}")
+            domain, what = self._domains[key], f"{name}'s {key}"
+            names, numbers = split_names(value, domain.rank, what)
+            numbers, columns = domain.read(numbers, what), columns or names
+            if names and names != columns:
+                numbers = in_order(numbers, domain.rank, names, columns, what)
+            self.__dict__[key] = numbers
         shapes = {key: np.shape(self.__dict__[key]) for key in values}
         widths = {shape[-1] for key, shape in shapes.items() if self._domains[key].rank}
         try:
@@ -31,6 +37,8 @@ class Parameterised(Density):
             fits = False
         if not fits:
             raise ValueError(f"{name}'s parameters have shapes that do not go together: {shapes}.")
+        if columns and self.columns is None and self._event_shape == (len(columns),):
+            self.columns = columns
 
     @classmethod
     def _unchecked(cls, **values: Any) -> Self:
@@ -60,7 +68,8 @@ class Parameterised(Density):
     @cached_property
     def batch_shape(self) -> tuple[int, ...]:
         shapes = [(np.shape(getattr(self, key)), kind.rank) for key, kind in self._domains.items()]
-        return np.broadcast_shapes(*(shape[: len(shape) - rank] for shape, rank in shapes))
+        batches = {shape[: len(shape) - rank] for shape, rank in shapes}
+        return batches.pop() if len(batches) == 1 else np.broadcast_shapes(*batches)
 
     @cached_property
     def _event_shape(self) -> tuple[int, ...]:

@@ -8,10 +8,10 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.incomplete import gamma_tail
 from densitas._compute.saddle import deviance, stirling_rest
 from densitas.families.counts import CountFamily
+from densitas.families.discrete import Discrete
 from densitas.families.domains import NON_NEGATIVE
 from densitas.families.matrices import lift, vector
 from densitas.families.moments import Moments
-from densitas.families.univariate import Discrete
 
 
 class Poisson(Discrete, CountFamily):

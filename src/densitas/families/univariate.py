@@ -8,12 +8,10 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.families.distribution import Distribution, quietly
-from densitas.families.domains import COUNT
 from densitas.families.matrices import lift
-from densitas.families.solvers import find_root, first_whole_number, integrate
+from densitas.families.solvers import find_root, integrate
 
 _GRID_TAIL = 1e-3
-_MANY_POINTS = 1024
 
 
 class Univariate(Distribution):
@@ -26,12 +24,16 @@ class Univariate(Distribution):
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         low, high = self._ends()
         below, above = x < low if self.discrete else x <= low, x >= high
-        tail = self._tail(np.clip(x, low, high), upper)
+        if not np.count_nonzero(below | above):
+            return self._tail(x, upper)
+        tail = self._tail(np.minimum(np.maximum(x, low), high), upper)
         return np.where(above, 1.0 - upper, np.where(below, float(upper), tail))
 
     def _quantile_anywhere(self, q: Any, upper: bool) -> Any:
+        if not np.count_nonzero(on_end := (q == 0) | (q == 1)):
+            return self._quantile(q, upper)
         first, last = self._ends()[:: -1 if upper else 1]
-        inner = self._quantile(np.where((q > 0) & (q < 1), q, 0.5), upper)
+        inner = self._quantile(np.where(on_end, 0.5, q), upper)
         return np.where(q == 0, first, np.where(q == 1, last, inner))
 
     def _ends(self) -> tuple[Any, Any]:
@@ -135,56 +137,6 @@ class Symmetric(Univariate):
 
     def _mode(self) -> Any:
         return self._centre()
-
-
-class Discrete(Univariate):
-    """A density of whole numbers."""
-
-    discrete = True
-    _space = COUNT
-
-    def _map_points(self, function: Callable[[Any], Any], points: Any, dtype: Any = float) -> Any:
-        """Many rows of small counts have few distinct values, so each is computed once."""
-        if not self.batch_shape and points.size > _MANY_POINTS and points.dtype.kind in "iub":
-            low, high = int(points.min()), int(points.max())
-            if 0 <= low <= high < points.size // 4:
-                table = super()._map_points(function, np.arange(high + 1))
-                return super()._map_points(table.take, points, np.int64)
-        return super()._map_points(function, points)
-
-    def _tail_anywhere(self, x: Any, upper: bool) -> Any:
-        x = np.floor(x)
-        if self.batch_shape or x.size < 8:
-            return super()._tail_anywhere(x, upper)
-        distinct, position = np.unique(x, return_inverse=True)
-        return super()._tail_anywhere(distinct, upper)[position]
-
-    def _quantile(self, q: Any, upper: bool) -> Any:
-        def reached(x: Any) -> Any:
-            tail = self._tail_anywhere(x, upper)
-            return tail <= q if upper else tail >= q
-
-        start = self._over_batch(self._ends()[0]) + np.zeros_like(q)
-        return first_whole_number(reached, start, self._mode() + 1)
-
-    @quietly
-    def _expect(
-        self, function: Callable[[Any], Any], axes: int | None = None, far: bool = False
-    ) -> Any:
-        """A sum over every value, or over a wide range the midpoints of ever longer runs."""
-        tail = np.asarray(1e-300 if far else 1e-17)
-        low, high = (self._quantile(tail, upper) for upper in (False, True))
-        span = int(min(np.max(high - low), 2.0**62)) + 1
-        runs = max(2**21 // np.size(low), 2**10)
-        if span <= runs:
-            lengths = np.ones(span)
-        else:
-            growing = np.diff(np.geomspace(1, span, runs))
-            lengths = np.append(2 * np.round(growing / 2) + 1, np.ones(1))
-        lengths = lift(lengths, len(self.batch_shape) if axes is None else axes)
-        x = low + np.cumsum(lengths, axis=0) - (lengths + 1) / 2
-        masses = lengths * np.exp(self._log_density_anywhere(x))
-        return np.where(masses > 0, masses * function(x), 0.0).sum(axis=0) / masses.sum(axis=0)
 
 
 def either(upper: Any, of_side: Callable[[bool], Any]) -> Any:

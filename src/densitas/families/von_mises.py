@@ -1,18 +1,25 @@
 """Angles."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.elementary import exp, polynomial
+from densitas._compute.elementwise import elementwise
 from densitas._compute.gauss import gauss_rule
+from densitas._compute.jit import compiled, inlined
+from densitas._compute.vector_type import LANES
+from densitas._compute.vectors import Vector, load, splat, sum_lanes
 from densitas.families.domains import NON_NEGATIVE, REAL
 from densitas.families.matrices import vector
 from densitas.families.sphere import SphereFamily, log_area
 from densitas.families.univariate import Symmetric
 
-_NODES, _WEIGHTS = gauss_rule(32)
+_NODES, _WEIGHTS = map(np.array, gauss_rule(32))
 _NEGLIGIBLE_DROP = 36.0  # in nats
+_SINE_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
 
 
 class VonMises(SphereFamily, Symmetric):
@@ -74,14 +81,8 @@ class VonMises(SphereFamily, Symmetric):
         return np.array([True])
 
     def _integrate(self, start: Any, power: int) -> Any:
-        """∫ d^power · pdf(mu + d) from `start` on, by Gauss's rule while the density matters."""
-        last_drop = (self._drop(start) + _NEGLIGIBLE_DROP) / (2 * self.kappa)
-        length = np.maximum(2 * np.arcsin(np.sqrt(np.minimum(last_drop, 1.0))) - start, 0)
-        total = 0.0
-        for node, weight in zip(_NODES, _WEIGHTS, strict=True):
-            distance = start + length * node
-            total = total + weight * distance**power * np.exp(self._peak - self._drop(distance))
-        return length * total
+        """∫ d^power · pdf(mu + d) from `start` on, for a power of 0 or 2, by Gauss's rule."""
+        return elementwise(_integrals, self.kappa, self._peak, start, power)
 
     def _beyond(self, distance: Any) -> Any:
         return self._integrate(distance, 0)
@@ -99,3 +100,26 @@ class VonMises(SphereFamily, Symmetric):
 
     def _variance(self) -> Any:
         return 2 * self._integrate(0.0, 2)
+
+
+@inlined
+def _half_sine_squared(angle: Vector) -> Vector:
+    """sin²(angle / 2), for an angle from 0 to π."""
+    square = 0.25 * angle * angle
+    ratio = polynomial(_SINE_SERIES, square)
+    return square * ratio * ratio
+
+
+@compiled
+def _integrals(table: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        kappa, peak, start, power = table[0, i], table[1, i], table[2, i], table[3, i]
+        last = _half_sine_squared(start) + _NEGLIGIBLE_DROP / (2 * kappa)
+        length = max((2 * math.asin(math.sqrt(last)) if last < 1 else math.pi) - start, 0.0)
+        total = splat(0.0, LANES)
+        for node in range(0, len(_NODES), LANES):
+            distance = start + length * load(_NODES, node, LANES)
+            density = exp(peak - 2 * kappa * _half_sine_squared(distance))
+            mass = density * load(_WEIGHTS, node, LANES)
+            total += mass * distance * distance if power else mass
+        out[i] = length * sum_lanes(total)

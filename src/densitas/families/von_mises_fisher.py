@@ -62,10 +62,17 @@ class VonMisesFisher(SphereFamily):
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         kappa = np.broadcast_to(self.kappa, size)
-        drop = _draw_drops(rng, kappa.ravel(), self.dimension - 1).reshape(*size, 1)
-        across = rng.standard_normal((*size, self.dimension))
-        across = to_directions(across - lift(np.vecdot(across, self.mu)) * self.mu)
-        return (1 - drop) * self.mu + np.sqrt(drop * (2 - drop)) * across
+        drop = _draw_drops(rng, kappa.ravel(), self.dimension - 1).reshape(size)
+        # Draw about the first axis, with columns first, and reflect that axis onto mu.
+        points = np.empty((self.dimension, *size))
+        across = rng.standard_normal(out=points[1:])
+        across *= np.sqrt(drop * (2 - drop) / np.einsum("i...,i...", across, across))
+        sign = np.where(self.mu[..., 0] > 0, -1.0, 1.0)
+        points[0] = sign * (1 - drop)
+        mirror = to_directions(self.mu - lift(sign) * (np.arange(self.dimension) == 0))
+        mirror = np.moveaxis(self._over_batch(mirror, 1), -1, 0)[:, None]
+        points -= 2 * mirror * np.einsum("i...,i...", points, mirror)
+        return np.ascontiguousarray(np.moveaxis(points, 0, -1))
 
     def _mean(self) -> Any:
         return self._expectation()
@@ -78,7 +85,13 @@ class VonMisesFisher(SphereFamily):
 
 
 def _draw_drops(rng: np.random.Generator, kappa: Floats, freedom: int) -> Floats:
-    """1 − cos of the angle to the mean direction, by rejection (Wood 1994)."""
+    """1 − cos of the angle to the mean direction, by rejection (Wood 1994).
+
+    In three dimensions it is an exponential cut off at 2, and is drawn directly.
+    """
+    if freedom == 2:
+        rate = np.maximum(kappa, 1e-100)
+        return np.minimum(np.log1p(rng.random(len(rate)) * np.expm1(-2 * rate)) / -rate, 2.0)
     drops, waiting = np.empty(len(kappa)), np.arange(len(kappa))
     while len(waiting):
         concentration = kappa[waiting]

@@ -8,10 +8,10 @@ from densitas._compute.arrays import Floats
 from densitas._compute.incomplete import beta_tail
 from densitas._compute.saddle import split_deviance
 from densitas.families.counts import CountFamily
+from densitas.families.discrete import Discrete
 from densitas.families.matrices import lift, vector
 from densitas.families.moments import Moments
 from densitas.families.poisson import draw_poisson
-from densitas.families.univariate import Discrete
 
 
 class Waiting(Discrete, CountFamily):

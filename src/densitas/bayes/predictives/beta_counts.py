@@ -11,11 +11,12 @@ from densitas._compute.arrays import Data, Floats
 from densitas._compute.saddle import log_binomial
 from densitas.bayes.comparison import beta_exceeds
 from densitas.families.beta import Beta
+from densitas.families.discrete import Discrete
 from densitas.families.domains import COUNT, POSITIVE, Domain
 from densitas.families.geometric import Geometric
 from densitas.families.matrices import lift
 from densitas.families.negative_binomial import NegativeBinomial
-from densitas.families.univariate import Discrete, look_up, tail_table
+from densitas.families.univariate import look_up, tail_table
 
 _MOST_COUNTS, _MOST_LISTED = 2**14, 2**23
 

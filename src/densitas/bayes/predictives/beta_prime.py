@@ -40,10 +40,20 @@ class BetaPrime(Univariate):
         return beta_tail(self.a, self.b, x / (x + self.scale), self.scale / (x + self.scale), upper)
 
     def _rough_quantile(self, q: Any, upper: bool) -> Any:
-        rest = Beta._unchecked(a=self.b, b=self.a)._rough_quantile(q, not upper)
-        return self.scale * self._share._rough_quantile(q, upper) / rest
+        share = self._share._rough_quantile(q, upper)
+        rest = np.array(1 - share)
+        if np.count_nonzero(lossy := rest < 0.01):
+            a, b, q = (np.broadcast_to(each, rest.shape)[lossy] for each in (self.a, self.b, q))
+            rest[lossy] = Beta._unchecked(a=b, b=a)._rough_quantile(q, not upper)
+        return self.scale * share / rest
+
+    def _quantile(self, q: Any, upper: bool) -> Any:
+        is_tame = self._share._is_tame(q)
+        return self._rough_quantile(q, upper) if is_tame else super()._quantile(q, upper)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        if np.min(self.a) >= 1 and np.min(self.b) >= 1:  # No draw underflows.
+            return self.scale * rng.standard_gamma(self.a, size) / rng.standard_gamma(self.b, size)
         logs = draw_log_gammas(rng, self.a, size) - draw_log_gammas(rng, self.b, size)
         return self.scale * np.exp(logs)
 

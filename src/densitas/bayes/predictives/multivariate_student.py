@@ -12,6 +12,7 @@ from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution
 from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE, POSITIVE_VECTOR, VECTOR
 from densitas.families.multivariate_normal import MultivariateNormal
+from densitas.families.naming import split_names
 
 
 class StudentVector(Distribution):
@@ -71,7 +72,7 @@ class MultivariateStudentT(StudentVector):
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         stretch = np.sqrt(self.df / rng.chisquare(self.df, size))
-        return self.mu + mx.lift(stretch) * self._normal._labelled(mu=0 * self.mu)._draw(rng, size)
+        return self.mu + mx.lift(stretch) * self._normal._draw_about_zero(rng, size)
 
     def _covariance(self) -> Any:
         self._require(self.df > 2, "covariance", "df > 2")
@@ -103,7 +104,9 @@ class DiagonalStudentT(StudentVector):
     _domains: ClassVar = {"df": POSITIVE_VECTOR, "mu": VECTOR, "sigma": POSITIVE_VECTOR}
 
     def __init__(self, df: Data, mu: Data, sigma: Data) -> None:
-        super().__init__(df=np.add(df, np.zeros(np.shape(mu))), mu=mu, sigma=sigma)
+        if not hasattr(df, "keys"):
+            df = np.add(df, np.zeros(np.shape(split_names(mu, 1, "DiagonalStudentT's mu")[1])))
+        super().__init__(mu=mu, sigma=sigma, df=df)
 
     @cached_property
     def _each(self) -> StudentT:  # type: ignore[override]
