@@ -66,13 +66,31 @@ def test_methods_agree_on_ties_with_a_search_that_rules_nothing_out(options, off
         assert_array_equal(found[0], everything[0][:, :9])
 
 
-@pytest.mark.parametrize("options", [{"metric": "standardized"}, {"p": 3}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metric": "standardized"},
+        {"p": 3},
+        {"metric": "mahalanobis", "metric_params": {"V": COVARIANCE}},
+    ],
+)
 def test_a_far_outlier_loosens_no_bound(options):
     rows = np.vstack([X, np.full(5, 1e20)])
     index = ds.NeighborIndex(rows, method="tree", **options)
     distances, found = index.query(Q, 3)
     assert_array_equal(found, index.query(Q, len(rows))[1][:, :3])
     assert (index._lookup.search.metric.slacks(Q) < 1e-9 * distances[:, 0]).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_far_clump_is_searched_exactly_where_the_whitening_cancels(method):
+    rng = np.random.default_rng(2)
+    steps = rng.integers(9, size=(600, 1)) + [0, 1e-5] * rng.normal(size=(600, 2))
+    rows = np.vstack([steps, steps[:200] + 1e9])
+    given = {"V": [[1, 1], [1, 1 + 1e-10]]}
+    index = ds.NeighborIndex(rows, method=method, metric="mahalanobis", metric_params=given)
+    assert index._lookup.metric.cancellation > 1e4
+    assert_array_equal(index.query(rows[::9], 4)[1], index.query(rows[::9], len(rows))[1][:, :4])
 
 
 @pytest.mark.parametrize("metric", ["standardized", "mahalanobis"])

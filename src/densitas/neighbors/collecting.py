@@ -81,8 +81,13 @@ def in_order(found: Found) -> Found:
     queries, room = found.keys.shape
     places = found.keys[:, : room // 2].argsort(axis=1) + np.arange(queries)[:, None] * room
     keys, points = found.keys.take(places), found.points.take(places)
-    tied = np.flatnonzero(((keys[:, 1:] == keys[:, :-1]) & (keys[:, 1:] < math.inf)).any(axis=1))
-    points[tied] = np.take_along_axis(points[tied], np.lexsort((points[tied], keys[tied])), 1)
+    rises = keys[:, 1:] > keys[:, :-1]
+    tied = np.flatnonzero((~rises & (keys[:, 1:] < math.inf)).any(axis=1))
+    # One integer for a point and its shell sorts many times faster than the pair.
+    codes = points[tied]
+    codes[:, 1:] |= rises[tied].cumsum(axis=1) << 32
+    codes.sort(axis=1)
+    points[tied] = codes & (NO_POINT | 2**32 - 1)
     return found._replace(keys=keys, points=points)
 
 

@@ -23,6 +23,7 @@ from densitas.neighbors.tables import own_table, query_table
 
 # Up to here an exact search is as fast as an approximate one.
 _MOST_COLUMNS_FOR_EXACT = 5
+_FEW_SLOTS = 2**13
 _EXACT_SETTINGS = {method: Settings(method) for method in METHODS}
 
 
@@ -134,13 +135,11 @@ class NeighborIndex(Savable):
 
     def _list_within(self, queries: Table, reaches: Floats, are_rows: bool) -> tuple[Any, Any]:
         lookup, counts = self._lookup, self._count(queries, reaches)
-        edges = np.append(0, np.cumsum(counts - are_rows))
+        edges = np.zeros(len(counts) + 1, np.int64)
+        (counts - are_rows).cumsum(out=edges[1:])
         check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
         listing = Listing.empty(edges, are_rows, lookup.metric)
-        # Queries of similar counts go together, so that one crowded query makes no room for all.
-        brackets = np.frexp(np.maximum(counts - 1, 15))[1]
-        for bracket in np.unique(brackets):
-            who = np.flatnonzero((brackets == bracket) & (counts > 0))
+        for who in _similar_counts(counts):
             k = int(counts[who].max(initial=1))
             list_rows(lookup.search, lookup.groups, queries[who], k, listing, who, reaches[who])
         spans = list(pairwise(edges.tolist()))
@@ -155,9 +154,9 @@ class NeighborIndex(Savable):
         radii = read_numbers(r, "r").values.astype(np.float64)
         if radii.shape not in ((), (queries,)):
             raise ValueError(f"r must be one number or one for each of the {queries} queries.")
-        if not (radii >= 0).all():
+        if np.count_nonzero(radii >= 0) < radii.size:
             raise ValueError(f"r must be zero or more, not {radii[~(radii >= 0)][0]}.")
-        return np.full(queries, self._lookup.metric.reaches(radii))
+        return self._lookup.metric.reaches(np.full(queries, radii))
 
     def _count(self, queries: Table, reaches: Floats) -> Integers:
         counts = np.empty(len(queries), np.int64)
@@ -167,6 +166,15 @@ class NeighborIndex(Savable):
 
         self._lookup.search.run(queries, 0, keep, reaches)
         return counts
+
+
+def _similar_counts(counts: Integers) -> list[Integers]:
+    """The queries that find any row, grouped so that one crowded query makes no room for all."""
+    who = counts.nonzero()[0]
+    if len(who) * counts.max(initial=0) <= _FEW_SLOTS:
+        return [who]
+    brackets = np.frexp(np.maximum(counts[who] - 1, 15))[1]
+    return [who[brackets == bracket] for bracket in np.bincount(brackets).nonzero()[0]]
 
 
 def _read_settings(

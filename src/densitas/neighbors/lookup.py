@@ -113,4 +113,4 @@ class Lookup:
 
 def _restore(table: Table, metric: Metric, settings: Settings) -> Lookup:
     """Loaded arrays may be read-only maps."""
-    return Lookup(np.array(table), metric._replace(transform=np.array(metric.transform)), settings)
+    return Lookup(np.array(table), metric.writeable(), settings)

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
+from densitas._compute.elementwise import plain
 from densitas.core.checks import one_of
 from densitas.core.geometry import log_ball_volume
+from densitas.neighbors.locating import radii_to_keys, shift_and_scale, sum_offsets
 from densitas.neighbors.ranking import (
     LARGEST,
     LARGEST_VALUE,
@@ -46,6 +48,7 @@ _NORM_OF_POWER = {1.0: SUM, 2.0: SQUARES, math.inf: LARGEST}
 _POWER_OF_NORM = {norm: power for power, norm in _NORM_OF_POWER.items()}
 _EPSILON = float(np.finfo(float).eps)
 _ROWS_AT_ONCE = 2**13
+_FAR = 1e6
 # Located rows are scaled up to at least this, far above where squares underflow.
 _SMALLEST_SIZE = 1e-50
 _NO_TRANSFORM, _NO_SINGLES = np.empty((0, 0)), np.empty((0, 0), np.float32)
@@ -63,6 +66,7 @@ class Metric(NamedTuple):
     transform: Floats = _NO_TRANSFORM
     centre: Floats = NO_FLOATS
     farthest: float = 0.0  # no fitted row has a larger magnitude
+    cancellation: float = 0.0  # if not 0, no difference's magnitude is more times its length
 
     @property
     def takes_root(self) -> bool:
@@ -73,38 +77,38 @@ class Metric(NamedTuple):
 
     def reaches(self, radii: Floats) -> Floats:
         """The largest keys whose distances, as they are reported, are within `radii`."""
-        with np.errstate(over="ignore"):
-            keys = (radii / self.factor) ** (2 if self.takes_root else 1)
-            for _ in range(2 * self.takes_root):  # Up to three squares share one rounded root.
-                above = np.nextafter(keys, math.inf)
-                keys = np.where(self.distances(above) <= radii, above, keys)
+        keys = np.array(radii, np.float64)
+        radii_to_keys(keys, self.takes_root, self.factor)
         return keys
 
     def locate(self, table: Table) -> Table:
         """Coordinates in which the plain norm bounds this metric."""
         if not self.transform.size:
             return table
-        located = np.empty((len(table), len(self.transform if self.form == MIXED else self.centre)))
-        apply, transform = (
-            (np.matmul, self.transform.T) if self.form == MIXED else (np.multiply, self.transform)
-        )
+        if self.form != MIXED:
+            shift_and_scale(table, self.centre, self.transform[0], located := np.empty(table.shape))
+            return located
+        located, ones = np.empty((len(table), len(self.transform))), np.ones(len(self.centre))
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            apply(table[rows] - self.centre, transform, out=located[rows])
+            shift_and_scale(table[rows], self.centre, ones, offsets := np.empty(table[rows].shape))
+            np.matmul(offsets, self.transform.T, out=located[rows])
         return located
 
     def slacks(self, queries: Floats) -> Floats:
         """For each query, more than rounding in `locate` can add to its distance from a row."""
         if not self.transform.size:
             return NO_FLOATS
-        # Scaling rounds a row's columns relative to the query's plus their difference, which
-        # `stretch` pays for, so that a far outlier loosens no bound. Mixing may cancel.
-        rows = self.farthest if self.form == MIXED else _SMALLEST_SIZE
-        return 4 * (queries.shape[1] + 4) * _EPSILON * (self.magnitudes(queries) + rows)
+        # A row rounds relative to the query's magnitude plus their distance, which `stretch` pays
+        # for, so that a far outlier loosens no bound. Mixing may cancel without limit.
+        rows = self.farthest if self.form == MIXED and not self.cancellation else _SMALLEST_SIZE
+        return _rounding(queries.shape[1]) * (2 * self.magnitudes(queries) + rows)
 
     def ranker(self, table: Table, copies: Integers) -> Ranker:
         excess = 1 / _POWER_OF_NORM[self.norm] - 1 / self.power
         stretch = (table.shape[1] ** excess if excess > 0 else 1.0) * (1 + 1e-9)
+        if self.cancellation:
+            stretch *= 1 + 2 * _rounding(table.shape[1]) * self.cancellation
         doubles, singles = (table, _NO_SINGLES) if table.itemsize == 8 else (_NO_TRANSFORM, table)
         return Ranker(doubles, singles, copies, self.transform, self.form, self.power, stretch)
 
@@ -123,7 +127,40 @@ class Metric(NamedTuple):
 
     def magnitudes(self, table: Table) -> Floats:
         """Bounds on the located rows' lengths, and on every term that goes into them."""
-        return np.abs(table - self.centre) @ np.abs(self.transform).sum(axis=0)
+        sums = np.empty(len(table))
+        sum_offsets(table, self.centre, np.abs(self.transform).sum(axis=0), sums)
+        return sums
+
+    def writeable(self) -> "Metric":
+        return self._replace(transform=plain(self.transform), centre=plain(self.centre))
+
+    def bounded(self, table: Table) -> "Metric":
+        """With the bounds on magnitudes that hold for these rows."""
+        magnitudes = self.magnitudes(table)
+        farthest, cancellation, typical = float(magnitudes.max()), 0.0, np.sort(_sample(magnitudes))
+        # Without a far outlier, `farthest` is as good and costs no inverse.
+        if self.form == MIXED and farthest > _FAR * float(typical[len(typical) // 2]):
+            cancellation = _cancellation(self.transform)
+        return self._replace(farthest=farthest, cancellation=cancellation)
+
+
+def _rounding(dimension: int) -> float:
+    """More than the error of a located row, as a share of its magnitude."""
+    return 4 * (dimension + 4) * _EPSILON
+
+
+def _sample(table: Table) -> Table:
+    return table[:: len(table) // 64 + 1]
+
+
+def _cancellation(transform: Floats) -> float:
+    """A bound on a difference's magnitude over its length, or 0 if there is no safe one."""
+    sizes = np.abs(transform).sum(axis=0)
+    if len(transform) < len(sizes) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        return 0.0
+    least = float(np.linalg.svd(transform / sizes, compute_uv=False)[-1])
+    root = math.sqrt(len(sizes))
+    return root / least if _rounding(len(sizes)) * root < 1e-3 * least else 0.0
 
 
 class MetricChoice(NamedTuple):
@@ -147,17 +184,16 @@ class MetricChoice(NamedTuple):
         if form != POWERS and not given:
             factor = 1.0  # Scales that come from the table cancel its unit.
         norm = SUM if power < 1.4 else SQUARES if power <= 4 else LARGEST
-        centre = np.median(table[:: len(table) // 64 + 1], axis=0).astype(np.float64)
-        reach = np.maximum(table.max(axis=0) - centre, centre - table.min(axis=0))
-        farthest = float(reach @ np.abs(transform).sum(axis=0))
-        if not math.isfinite(farthest):
+        sample = np.sort(_sample(table), axis=0)
+        centre, transform = sample[len(sample) // 2].astype(np.float64), plain(transform)
+        metric = Metric(name, power, form, norm, unit, factor, transform, centre).bounded(table)
+        if not math.isfinite(farthest := metric.farthest):
             raise ValueError("metric_params make the distances overflow. Scale them down.")
-        is_safe = _SMALLEST_SIZE < farthest < LARGEST_VALUE
-        shift = 1.0 if is_safe else 2.0 ** -math.frexp(farthest)[1]
-        transform = np.ascontiguousarray(transform * shift)
-        return Metric(
-            name, power, form, norm, unit, factor / shift, transform, centre, farthest * shift
-        )
+        if _SMALLEST_SIZE < farthest < LARGEST_VALUE:
+            return metric
+        shift = 2.0 ** -math.frexp(farthest)[1]
+        transform, farthest = transform * shift, farthest * shift
+        return metric._replace(factor=factor / shift, transform=transform, farthest=farthest)
 
 
 _BARE_CHOICES = {name: MetricChoice(name, power, {}) for name, power in _POWER_OF.items()}

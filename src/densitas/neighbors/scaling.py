@@ -44,7 +44,7 @@ def whitening(table: Any, masses: Floats | None, size: float, given: Mapping[str
     check_matrix(table.shape[1], "The covariance", 'Use metric="standardized".')
     if not given:
         scales, standard = _standardize(table, masses, size)
-        return _matrix_power(standard.T @ standard, -0.5) * scales
+        return _matrix_power(standard @ standard.T, -0.5) * scales
     (key,) = given
     matrix = _read_parameter(given, key, table.shape[1:] * 2)
     roots = np.sqrt(np.abs(np.diag(matrix)))
@@ -58,15 +58,16 @@ def whitening(table: Any, masses: Floats | None, size: float, given: Mapping[str
 
 
 def _standardize(table: Any, masses: Floats | None, size: float) -> tuple[Floats, Floats]:
-    """The scales, and weighted rows Z such that ZᵀZ is the correlation matrix."""
-    centred = table - table[0].astype(np.float64)  # A constant column becomes exactly zero.
-    centred -= centred.mean(axis=0) if masses is None else masses @ centred / masses.sum()
-    coarse = _reciprocal(np.maximum(centred.max(axis=0), -centred.min(axis=0)))
-    shares = np.full(1, 1 / len(table)) if masses is None else masses / masses.sum()
-    centred *= coarse
-    centred *= np.sqrt(shares * (size / (size - 1) if size > 1 else 1.0))[:, None]
-    fine = _reciprocal(np.sqrt(np.einsum("ij,ij->j", centred, centred)))
-    centred *= fine
+    """The scales, and weighted columns Z, D × N, such that ZZᵀ is the correlation matrix."""
+    centred = np.array(table.T, np.float64, order="C")
+    centred -= table[0][:, None]  # A constant column becomes exactly zero.
+    shares = np.full(len(table), 1 / len(table)) if masses is None else masses / masses.sum()
+    centred -= np.einsum("ij,j->i", centred, shares)[:, None]
+    coarse = _reciprocal(np.maximum(centred.max(axis=1), -centred.min(axis=1)))
+    centred *= coarse[:, None]
+    centred *= np.sqrt(shares * (size / (size - 1) if size > 1 else 1.0))
+    fine = _reciprocal(np.sqrt(np.einsum("ij,ij->i", centred, centred)))
+    centred *= fine[:, None]
     return coarse * fine, centred
 
 
@@ -79,7 +80,7 @@ def _matrix_power(correlation: Floats, exponent: float) -> Floats:
 
 
 def _reciprocal(values: Floats) -> Floats:
-    return np.divide(1.0, values, out=np.zeros_like(values), where=values > 0)
+    return np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)
 
 
 def _read_parameter(given: Mapping[str, Any], key: str, shape: tuple[int, ...]) -> Floats:

@@ -163,5 +163,4 @@ class Search:
 
 
 def _restore(table: Table, metric: Metric, copies: Integers, settings: Settings) -> Search:
-    metric = metric._replace(transform=np.array(metric.transform))
-    return Search(np.array(table), metric, np.array(copies), settings)
+    return Search(np.array(table), metric.writeable(), np.array(copies), settings)

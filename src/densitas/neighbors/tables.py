@@ -62,8 +62,7 @@ def fitted_terms(queries: Floats, metric: Metric, columns: Columns, name: str = 
         return _normalize(queries.copy(), name)
     queries = _rescale(queries, metric.unit, name, columns)
     if metric.transform.size:
-        with np.errstate(over="ignore"):
-            too_far = metric.magnitudes(queries) > 1e3 * LARGEST_VALUE
+        too_far = metric.magnitudes(queries) > 1e3 * LARGEST_VALUE
         if too_far.any():
             raise ValueError(
                 f"Row {np.argmax(too_far)} of {name} is too far out to measure. Drop it."

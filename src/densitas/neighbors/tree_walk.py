@@ -148,10 +148,12 @@ def _offer_leaf(
     order: Integers,
     start: int,
     size: int,
+    most: float,
 ) -> None:
+    """Offer the points whose keys are within the limit, and at `most` that."""
     is_plain = ranker.form == norm
     for first in range(0, size, 64):
-        bits = lane_bits(load(keys, first, 64) <= bound(found, query, LIMIT))
+        bits = lane_bits(load(keys, first, 64) <= minimum(bound(found, query, LIMIT), most))
         bits &= (1 << (size - first)) - 1 if size - first < 64 else -1
         if is_plain and found.keys.shape[1] == SHORT_LIST:
             offer_to_short_list(found, query, bits, keys, first, order, start + first)
@@ -164,6 +166,7 @@ def _offer_leaf(
                 key, point = peek(keys, place), peek(order, start + place)
                 if key <= bound(found, query, LIMIT):
                     if not is_plain:
+                        store(keys, place, math.inf)  # It is not to be offered again.
                         reach = bound(found, query, REACH)
                         key = exact_key(norm, ranker, queries, query, point, reach)
                     offer(norm, ranker, found, query, key, point)
@@ -217,8 +220,16 @@ def walk_tree(
                 least = _point_keys(norm, tree.points, start, stop, located, at, keys)
                 if not lane_bits(least <= bound(found, query, LIMIT)):
                     continue
-                if is_plain and 0 < found.k <= RUN and peek(found.filled, query) == 0:
-                    draw_in(norm, ranker, found, query, _kth_smallest(least, found.k, spare))
-                _offer_leaf(
-                    norm, ranker, queries, found, query, keys, tree.order, start, stop - start
-                )
+                most, size = math.inf, stop - start
+                if 0 < found.k <= RUN and peek(found.filled, query) == 0:
+                    most = _kth_smallest(least, found.k, spare)
+                    if is_plain:
+                        draw_in(norm, ranker, found, query, most)
+                # Exact keys are dear, so the likeliest points go first, and draw in the limit.
+                while True:
+                    _offer_leaf(
+                        norm, ranker, queries, found, query, keys, tree.order, start, size, most
+                    )
+                    if is_plain or most == math.inf:
+                        break
+                    most = math.inf

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from densitas._compute.elementwise import plain
 from densitas.core.masses import Masses
 from densitas.neighbors.ballots import cast_ballots
 from densitas.neighbors.classifier import Classifier, Output
@@ -54,9 +55,9 @@ def _read_space(record: Record) -> tuple[Table, Metric, Any]:
     metric = choice.fit(rows, 1.0, None, len(rows))
     record.require((transform is None) != bool(metric.transform.size), "transform", "suit metric")
     if transform is not None:
-        metric = metric._replace(name=name, transform=transform)
+        metric = metric._replace(name=name, transform=plain(transform))
         metric = metric._replace(form=MIXED) if name == "mahalanobis" else metric
-        metric = metric._replace(farthest=float(metric.magnitudes(rows).max()))
+        metric = metric.bounded(rows)
         record.require(metric.farthest <= 4 * LARGEST_VALUE, "transform", "keep distances finite")
     unit, factor = (record.number(field, positive=True) for field in ("unit", "factor"))
     return rows, metric._replace(unit=unit, factor=factor), record.columns(dimension)
