@@ -87,14 +87,15 @@ def test_many_rows_with_gaps_or_edges_keep_the_bound(shape):
         assert_array_equal(ds.kde(rows, 0.02).cdf(x), density.cdf(x))
 
 
-@pytest.mark.parametrize(("rows", "rtol"), [(100, 1e-6), (2000, 1e-6), (20_000, 2e-5)])
+@pytest.mark.parametrize("rows", [100, 2000, 20_000])
 @pytest.mark.parametrize("kernel", ["tophat", "epanechnikov"])
-def test_compact_kernels_have_their_exact_cdf(kernel, rows, rtol):
+def test_compact_kernels_have_their_exact_cdf(kernel, rows):
     rows = np.random.default_rng(1).normal(size=rows)
     density, x = ds.kde(rows, 0.3, kernel=kernel), np.linspace(rows.min() - 0.299, 5, 100)
     u = np.clip((x[:, None] - rows) / 0.3, -1, 1)
     exact = (u + 1) / 2 if kernel == "tophat" else (u + 1) ** 2 * (2 - u) / 4
-    assert_allclose(density.cdf(x), exact.mean(axis=1), rtol=rtol)
+    has_many_jumps = kernel == "tophat" and len(rows) > 2048
+    assert_allclose(density.cdf(x), exact.mean(axis=1), rtol=1e-5 if has_many_jumps else 1e-6)
     assert_allclose(density.interval(1), [rows.min() - 0.3, rows.max() + 0.3], atol=1e-9)
 
 

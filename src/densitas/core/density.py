@@ -229,6 +229,10 @@ class Density(Savable, ABC):
         return None
 
     @cached_property
+    def _ordered_knots(self) -> Floats:
+        return np.unique(self._knots())
+
+    @cached_property
     def _table(self) -> "Table":
         return answers.line.tabulate(self)
 

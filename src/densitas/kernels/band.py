@@ -17,6 +17,8 @@ from densitas.kernels.mixture import Mixture
 
 _RESAMPLES = 2000
 _MOST_POINTS = 4096
+# Close points make the correlation singular. This is above its rounding, and widens no band.
+_JITTER = 1e-9
 _GROUPS_PER_BANDWIDTH = 8
 _PAIRS_AT_ONCE = 2**19
 
@@ -54,10 +56,8 @@ def confidence_band(
     covariance, one_row = _resampling_covariance(pair, points, centre)
     # Where rows are few, resampling understates the doubt: one more row might have landed there.
     spreads = np.sqrt(np.diag(covariance) + one_row**2)
-    variances, axes = np.linalg.eigh(covariance / spreads / spreads[:, None])
-    noise = (axes * np.sqrt(np.maximum(variances, 0))) @ rng.standard_normal(
-        (len(axes), _RESAMPLES)
-    )
+    correlation = covariance / spreads / spreads[:, None] + _JITTER * np.eye(len(spreads))
+    noise = np.linalg.cholesky(correlation) @ rng.standard_normal((len(spreads), _RESAMPLES))
     margin = np.quantile(np.abs(noise).max(axis=0, initial=0.0), level) * spreads
     if side.kind == REFLECT:
         # A slope at a reflecting edge leaves a bias linear in h, of √2 times this difference.

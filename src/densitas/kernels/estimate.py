@@ -1,6 +1,7 @@
 """The density that `kde` returns."""
 
 import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from densitas.kernels.sums.lattice import Floors
 from densitas.kernels.transformed_width import remember
 
 if TYPE_CHECKING:
+    from densitas.core.answers.table import Table
     from densitas.kernels.band import Band
+    from densitas.kernels.sparse_tails import SparseTails
 
 # The arguments of a Mixture: all that defines the estimate.
 Parts = tuple[Sample, Bandwidth, Kernel, Domain, Floats | None]
 # Up to so many rows times points, summing the kernels' tails costs less than a table of them.
-_MOST_PAIRS_FOR_TAILS = 2**14
+_MOST_PAIRS_FOR_TAILS = 2**18
 
 
 class KernelEstimate(Density):
@@ -233,10 +236,19 @@ class KernelEstimate(Density):
             return super()._condition(positions, values)
         return KernelEstimate(parts, self.rtol, self.rule, None)
 
+    @cached_property
+    def _tails(self) -> "SparseTails | Table":
+        from densitas.kernels.sparse_tails import tails_of
+
+        return tails_of(self)
+
+    def _quantile_anywhere(self, q: Floats, upper: bool) -> Any:
+        return self._tails.quantile(q, upper)
+
     def _tail_anywhere(self, x: Floats, upper: bool) -> Any:
         is_few = len(x) * self._mixture.rows.rows <= _MOST_PAIRS_FOR_TAILS
         if not (is_few and self._is_free and self.kernel.form == GAUSSIAN):
-            return super()._tail_anywhere(x, upper)
+            return self._tails.tail(x, upper)
         from densitas.kernels.gaussian_masses import gaussian_tails
 
         return gaussian_tails(self._mixture, x, upper)

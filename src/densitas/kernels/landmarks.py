@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
 from densitas.core.subsample import thin
 from densitas.kernels.domain import PERIODIC, REFLECT, TRANSFORM
 from densitas.kernels.mixture import Mixture
 from densitas.kernels.shapes import CUBE, GAUSSIAN
 from densitas.kernels.sums.terms import decays
 
+# Knots lie so many bandwidths apart, and so many of them to each side of a row.
+KNOT_SPACING, KNOTS_AROUND = 2.0, 4
 _MOST_KINKED_ROWS = 2**11
 _MOST_COUNTED_CELLS = 2**22
 _MOST_STARTS = 512
@@ -57,11 +59,17 @@ def peak_starts(mixture: Mixture) -> Floats:
 
 
 def knots(mixture: Mixture) -> Floats:
-    """In one column: points two bandwidths apart near the rows, and the kinks if they are few."""
+    """In one column: points two bandwidths apart near the rows, and the outermost rows' kinks."""
     (side,), x = mixture.domain, mixture.rows.coordinates[0]
-    points = [points_near_rows(mixture, 0, 2.0, 4)]
-    if mixture.kernel.form != GAUSSIAN and mixture.rows.rows <= _MOST_KINKED_ROWS:
-        radii = mixture.bandwidth.scales * (1.0 if mixture.factors is None else mixture.factors)
+    points = [points_near_rows(mixture, 0, KNOT_SPACING, KNOTS_AROUND)]
+    if mixture.kernel.form != GAUSSIAN:
+        kept: slice | Integers = slice(None)
+        if len(x) > _MOST_KINKED_ROWS:
+            # One row counts for most in the tails.
+            half = _MOST_KINKED_ROWS // 2
+            kept = np.argpartition(x, [half, -half])[np.arange(-half, half)]
+        x, factors = x[kept], 1.0 if mixture.factors is None else mixture.factors[kept]
+        radii = mixture.bandwidth.scales * factors
         radii = radii / (2 if mixture.kernel.form == CUBE else 1)
         points += [x] if decays(mixture.kernel.form) else [x - radii, x, x + radii]
     edges = [edge for edge in side[1:] if side.folds and math.isfinite(edge)]
@@ -72,15 +80,31 @@ def knots(mixture: Mixture) -> Floats:
 def points_near_rows(mixture: Mixture, at: int, length: float, around: int) -> Floats:
     """Points `length` local bandwidths apart, `around` of them to each side of every row."""
     x, origin = mixture.rows.coordinates[at], mixture.rows.coordinates[at, 0]
-    unit = length * mixture.narrowest.scales[at] * min(mixture.kernel.reach(1, 0.3), 1.0)
+    unit = length * cell_size(mixture, at)
     factors, edges = mixture.sums.factors, []
     octaves = None if factors is None else np.frexp(factors)[1] - 1
     for octave in [0] if octaves is None else np.flatnonzero(np.bincount(octaves)):
         step, spread = unit * 2.0**octave, around if octaves is None else 2 * around
-        cells = np.floor(((x if octaves is None else x[octaves == octave]) - origin) / step)
-        first = cells.min()
-        if cells.max() - first < _MOST_COUNTED_CELLS:
-            cells = first + np.flatnonzero(np.bincount((cells - first).astype(np.intp)))
-        near = np.unique(np.unique(cells)[:, None] + np.arange(-spread, spread + 2))
-        edges.append(origin + near * step)
+        cells, _ = occupied_cells(x if octaves is None else x[octaves == octave], origin, step)
+        # Each cell adds the points that those before it have not reached.
+        counts = np.minimum(np.diff(cells, prepend=-math.inf), 2 * spread + 2).astype(np.intp)
+        ranks = np.arange(counts.sum()) - np.cumsum(counts).repeat(counts)
+        edges.append(origin + (cells.repeat(counts) + (ranks + spread + 2)) * step)
     return np.unique(np.concatenate(edges))
+
+
+def cell_size(mixture: Mixture, at: int) -> float:
+    """The narrowest bandwidth along an axis, or less for a kernel that is mostly narrower."""
+    return mixture.narrowest.scales[at] * min(mixture.kernel.reach(1, 0.3), 1.0)
+
+
+def occupied_cells(x: Floats, origin: float, step: float) -> tuple[Floats, Integers]:
+    """The cells that hold rows, in order and numbered from the origin, and how many each holds."""
+    cells = x - origin
+    np.floor(np.divide(cells, step, out=cells), out=cells)
+    first = cells.min()
+    if not cells.max() - first < min(_MOST_COUNTED_CELLS, 16 * len(x)):
+        return np.unique(cells, return_counts=True)
+    counts = np.bincount(np.subtract(cells, first, out=cells).astype(np.intp))
+    filled = np.flatnonzero(counts)
+    return first + filled, counts[filled]

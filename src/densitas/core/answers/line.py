@@ -41,7 +41,7 @@ def even_knots(density: Density, axis: int, most: int = _MOST_EVEN_PANELS) -> Fl
 
 def integrate(density: Density, logpdf: Callable[[Floats], Floats]) -> Table | None:
     """The table of `logpdf` on the density's knots, or None if it is zero everywhere."""
-    knots, support = np.unique(density._knots()), density._support()[0]
+    knots, support = density._ordered_knots, density._support()[0]
     if len(knots) < 2:
         raise ValueError(
             f"The density is too narrow for float64 to resolve at {knots[0]:g}. Subtract an offset "

@@ -5,6 +5,8 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.answers.arguments import require_mass, wrap
 from densitas.core.answers.clouds import draws, logs_of_draws, marginal_or_none, quadrature
+from densitas.core.answers.table import Table
+from densitas.core.answers.windows import windows
 from densitas.core.checks import check_matrix
 from densitas.core.density import Density
 
@@ -41,12 +43,18 @@ def covariance(density: Density) -> Floats:
 def entropy(density: Density) -> float:
     require_mass(density, "give an entropy")
     if density.dimension == 1:
-        _, shares, logs = density._table.quadrature(0.0)
-    elif (cloud := quadrature(density)) is not None:
-        _, shares, logs = cloud
-    else:
+        parts = np.array([_table_entropy(window._table) for window, _, _ in windows(density)])
+        log_shares = parts[:, 1] - np.logaddexp.reduce(parts[:, 1])
+        return np.dot(np.exp(log_shares), parts[:, 0] - log_shares)
+    if (cloud := quadrature(density)) is None:
         return -logs_of_draws(density).mean()
-    return -np.dot(shares, logs)
+    return -np.dot(cloud.shares, cloud.logs)
+
+
+def _table_entropy(table: Table) -> tuple[float, float]:
+    """Of the table's own density, and the log of the mass that it covers."""
+    _, shares, logs = table.quadrature(0.0)
+    return -np.einsum("i,i", shares, logs), table.log_total
 
 
 def _marginals(density: Density) -> list[Density]:

@@ -8,14 +8,33 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
 from densitas.core.answers.arguments import require_mass
 from densitas.core.answers.line import fine_logpdf, quick_logpdf, tolerance
+from densitas.core.answers.windows import windows
 from densitas.core.density import Density
 
 _MOST_WHOLE_NUMBERS = 2**14
+# In knots: so far from the stretch that it stands for, a window's end is no false peak.
+_OVERLAP = 32
 
 
 def find_modes(density: Density) -> Floats:
     require_mass(density, "give modes")
-    return _peaks(density)[0][:, None]
+    found = []
+    for window, first, last in windows(density, _OVERLAP):
+        places, heights = peaks = _peaks(window)
+        found.append(np.compress((first <= places) & (places < last), peaks, axis=1))
+    places, heights = np.hstack(found)
+    return places[np.argsort(-heights, kind="stable"), None]
+
+
+def stretches(density: Density, log_level: float) -> Floats:
+    """The K × 2 intervals on which the density is positive and reaches the level."""
+    found = np.empty((0, 2))
+    for window, _, _ in windows(density):
+        more = Outline(window).above(log_level)
+        if len(found) and len(more) and found[-1, 1] == more[0, 0]:
+            more[0, 0], found = found[-1, 0], found[:-1]
+        found = np.concatenate([found, more])
+    return found
 
 
 def _peaks(density: Density) -> tuple[Floats, Floats]:
@@ -60,8 +79,7 @@ def _peaks(density: Density) -> tuple[Floats, Floats]:
         at_start, at_stop = first == 0, last == len(x) - 1
         short = x[last] - x[first] < density._resolution()[0] / 8
         places[at_start & short], places[at_stop & short] = table.edges[[0, -1]]
-    order = np.argsort(-heights, kind="stable")
-    return places[order], heights[order]
+    return places, heights
 
 
 @compiled

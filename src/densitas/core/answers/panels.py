@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.jit import compiled
 
 DEGREE = 12
 # Chebyshev's extreme points on [0, 1]. Those at the ends see mass that spills into a long panel.
@@ -76,14 +77,21 @@ def fit_panels(
     return Panels(low, high, reach, nodes, logs, coefficients, top, least, mean, error, *of_logs)
 
 
+@compiled
 def _interpolate(places: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Newton's form, multiplied out, and the size of the last two terms of Chebyshev's series."""
-    places, values = places.T[_ORDER], values.T[_ORDER]
-    for k in range(1, DEGREE + 1):
-        values[k:] = (values[k:] - values[k - 1]) / (places[k:] - places[k - 1])
-    for k in reversed(range(DEGREE)):
-        values[k:-1] -= places[k] * values[k + 1 :]
-    return values.T, 2.0 ** np.array([2 - DEGREE, 1 - DEGREE]) @ np.abs(values[-2:])
+    terms, errors, t = np.empty(values.shape), np.empty(len(values)), np.empty(DEGREE + 1)
+    for panel in range(len(values)):
+        for k in range(DEGREE + 1):
+            t[k], terms[panel, k] = places[panel, _ORDER[k]], values[panel, _ORDER[k]]
+        for k in range(DEGREE):
+            for j in range(k + 1, DEGREE + 1):
+                terms[panel, j] = (terms[panel, j] - terms[panel, k]) / (t[j] - t[k])
+        for k in range(DEGREE - 1, -1, -1):
+            for j in range(k, DEGREE):
+                terms[panel, j] -= t[k] * terms[panel, j + 1]
+        errors[panel] = (2 * abs(terms[panel, -2]) + abs(terms[panel, -1])) / 2 ** (DEGREE - 1)
+    return terms, errors
 
 
 def evaluate(coefficients: Floats, t: Floats) -> Floats:

@@ -64,7 +64,7 @@ class Region:
         return found
 
     def _stretches(self) -> Floats:
-        return answers.outline.Outline(self._density).above(self._threshold)
+        return answers.outline.stretches(self._density, self._threshold)
 
     @property
     def _threshold(self) -> float:

@@ -63,13 +63,13 @@ class Table:
 
     def tail(self, x: Floats, upper: bool) -> Floats:
         """P(X ≤ x), or P(X > x) if `upper`."""
-        ascent, sign = self._ascents[upper], -1.0 if upper else 1.0
-        return _in_parts(lambda part, out: _integrate(*ascent, sign, part, out), x)
+        ascent, sign = self.ascents[upper], -1.0 if upper else 1.0
+        return in_parts(lambda part, out: _integrate(*ascent, sign, part, out), x)
 
     def quantile(self, q: Floats, upper: bool) -> Floats:
         """The inverse of `tail`, found in whichever tail is the smaller."""
-        near, far, sign = self._ascents[upper], self._ascents[not upper], -1.0 if upper else 1.0
-        x = _in_parts(lambda part, out: _invert(*near, *far, sign, part, out), q)
+        near, far, sign = self.ascents[upper], self.ascents[not upper], -1.0 if upper else 1.0
+        x = in_parts(lambda part, out: _invert(*near, *far, sign, part, out), q)
         x[q == 0], x[q == 1] = self.ends[:: int(sign)]
         return x
 
@@ -101,7 +101,8 @@ class Table:
         return points[held], shares[held], logs[held]
 
     @cached_property
-    def _ascents(self) -> tuple[Ascent, Ascent]:
+    def ascents(self) -> tuple[Ascent, Ascent]:
+        """For the cdf, and for the sf."""
         mirrored = self._shapes[::-1] * (-1.0) ** np.arange(_TERMS)
         return (
             _ascent(self.edges, self._masses, self._shapes),
@@ -114,14 +115,14 @@ def _ascent(edges: Floats, masses: Floats, shapes: Floats) -> Ascent:
     return Ascent(edges, sums / sums[-1], shapes @ _RUNNING_MEAN / sums[-1])
 
 
-def _in_parts(fill: Callable[[Floats, Floats], None], values: Floats) -> Floats:
+def in_parts(fill: Callable[[Floats, Floats], None], values: Floats) -> Floats:
     flat, out = np.ravel(values), np.empty(np.size(values))
     map_ranges(lambda a, b: fill(flat[a:b], out[a:b]), len(flat), _POINTS_PER_TASK)
     return out.reshape(np.shape(values))
 
 
 @inlined
-def _gain(means: Floats, panel: int, u: float) -> tuple[float, float]:
+def gain(means: Floats, panel: int, u: float) -> tuple[float, float]:
     """The mass in the first share `u` of a panel, and its derivative."""
     t, value, slope = 2 * u - 1, 0.0, 0.0
     for k in range(_TERMS):
@@ -158,7 +159,7 @@ def _integrate(
                 minimum(maximum((sign * peek(x, first + i) - low) / (high - low), 0.0), 1.0),
             )
         for i in range(count):
-            store(values, i, _gain(means, peek(panels, i), peek(shares, i))[0])
+            store(values, i, gain(means, peek(panels, i), peek(shares, i))[0])
         for i in range(count):
             below, above = peek(sums, peek(panels, i)), peek(sums, peek(panels, i) + 1)
             value = minimum(below + maximum(peek(values, i), 0.0), above)
@@ -175,9 +176,9 @@ def _solve(edges: Floats, sums: Floats, means: Floats, share: float) -> float:
     wanted, low, high = share - sums[panel], 0.0, 1.0
     u = wanted / (sums[panel + 1] - sums[panel])
     for _ in range(64):
-        gain, slope = _gain(means, panel, u)
-        low, high = (u, high) if gain < wanted else (low, u)
-        step = (wanted - gain) / slope
+        gained, slope = gain(means, panel, u)
+        low, high = (u, high) if gained < wanted else (low, u)
+        step = (wanted - gained) / slope
         if not low <= u + step <= high:
             u = (low + high) / 2
             continue
