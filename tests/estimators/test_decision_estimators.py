@@ -103,3 +103,16 @@ def test_the_plot_leaves_blank_where_it_abstains(density):
         line = np.column_stack([np.zeros(99), np.linspace(0, 1, 99)])
         areas.append(sum(path.contains_points(line).sum() for path in filled))
     assert areas[1] < 0.9 * areas[0]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_floats_reads_as_its_columns_do(frame):
+    columns = dict(zip("ab", np.random.default_rng(0).normal(size=(2, 120)), strict=True))
+    columns["b"][3] = np.nan
+    expected = ds.DensityOutlierDetector().fit(columns).score_samples(columns)
+    detector = ds.DensityOutlierDetector().fit(frame(columns))
+    assert detector.feature_names_in_.tolist() == ["a", "b"]
+    np.testing.assert_array_equal(detector.score_samples(frame(columns)[["b", "a"]]), expected)
+    with pytest.warns(UserWarning, match="feature names"):
+        detector.score_samples(np.zeros((1, 2)))
+    assert not hasattr(detector.fit(frame(columns).to_numpy()), "feature_names_in_")

@@ -94,7 +94,7 @@ class Examples:
 
         def answer(asked: Integers) -> dict[str, Any]:
             chances = np.exp(log_posteriors(model, whole.take(asked)))
-            decided = classes[decide(model, chances, None)]
+            decided = classes[decide(model.precedence, chances, None)]
             return {"prediction": decided, "probability": chances.max(axis=1)}
 
         return answer

@@ -132,7 +132,8 @@ def log_posteriors(model: Model, table: Table) -> Floats:
     else:
         logs = np.array([score(density, table) for density in model.densities])
     log_priors = np.log(model.priors)[:, None]
-    logs = _relative(_relative(logs) + log_priors)
+    logs = _relative(logs) + log_priors
+    logs -= logs.max(axis=0)
     logs -= np.log(np.exp(logs).sum(axis=0))
     if model.doubt:
         logs = np.logaddexp(logs + np.log1p(-model.doubt), log_priors + np.log(model.doubt))
@@ -141,15 +142,15 @@ def log_posteriors(model: Model, table: Table) -> Floats:
 
 def _relative(logs: Floats) -> Floats:
     """Less the highest class's, so that a huge term common to all does not swamp the others."""
-    logs = logs.clip(max=_HIGHEST)
+    logs = np.minimum(logs, _HIGHEST)
     top = logs.max(axis=0)
-    return np.subtract(logs, top, out=np.zeros_like(logs), where=top > -np.inf)
+    return np.subtract(logs, top, out=np.zeros(logs.shape), where=top > -np.inf)
 
 
-def decide(model: Model, probabilities: Floats, loss: Floats | None) -> Integers:
+def decide(precedence: Integers, probabilities: Floats, loss: Floats | None) -> Integers:
     """The class of least expected loss for each row."""
     costs = -probabilities if loss is None else probabilities @ loss
-    return model.precedence[np.argmin(costs[:, model.precedence], axis=1)]
+    return precedence[costs.take(precedence, axis=1).argmin(axis=1)]
 
 
 def read_loss(loss: Data, classes: NDArray[Any]) -> Floats:

@@ -48,9 +48,11 @@ class Ruler(NamedTuple):
     narrowest: Floats
     is_lattice: bool
 
+    def points(self, table: Table) -> Floats:
+        return ((table.values - self.centres) / self.units).clip(-_FARTHEST, _FARTHEST)
+
     def cloud(self, table: Table) -> Cloud:
-        points = ((table.values - self.centres) / self.units).clip(-_FARTHEST, _FARTHEST)
-        return cloud_of(points, table.masses, self.reaches)
+        return cloud_of(self.points(table), table.masses, self.reaches)
 
 
 class Fold(NamedTuple):
@@ -160,13 +162,13 @@ def _folds(classes: list[Table], ruler: Ruler) -> Iterator[Fold]:
             for table, held in zip(classes, shares, strict=True)
         ]
         pairs = [pair for pair in pairs if pair[0].rows]
-        tests = [(at, ruler.cloud(test)) for at, (_, test) in enumerate(pairs) if test.rows]
+        tests = [(at, test) for at, (_, test) in enumerate(pairs) if test.rows]
         if len(pairs) < 2 or not tests:
             continue
         clouds = [ruler.cloud(train) for train, _ in pairs]
-        queries = np.concatenate([test.points for _, test in tests])
+        queries = np.concatenate([ruler.points(test) for _, test in tests])
         masses = np.concatenate([test.masses for _, test in tests])
-        truth = np.concatenate([np.full(len(test.masses), at) for at, test in tests])
+        truth = np.concatenate([np.full(test.rows, at) for at, test in tests])
         # Drawn by their place along the first column, which no naming of the classes changes.
         some = np.lexsort(queries.T[::-1])[shuffled(len(queries))[: 2 * enough]]
         shapes = shapes_of(clouds, ruler.narrowest)
@@ -189,6 +191,6 @@ def _log_loss(fold: Fold, shape: str, spread: float, rows: int) -> Floats:
             out += math.log(cloud.masses.sum())
         out -= form.log_volume
     logs -= logs.max(axis=0)
-    chances = np.exp(logs.clip(-100.0, out=logs), out=logs)
+    chances = np.exp(np.maximum(logs, -100.0, out=logs), out=logs)
     right = chances[fold.truth, np.arange(len(fold.truth))] / chances.sum(axis=0)
-    return -(fold.masses[:, None] * np.log(right + 1 / (rows * len(logs)))).sum(axis=0)
+    return -np.einsum("q,qw->w", fold.masses, np.log(right + 1 / (rows * len(logs))))

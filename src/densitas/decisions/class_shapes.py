@@ -36,7 +36,8 @@ class Shape(NamedTuple):
 
 
 def cloud_of(points: Floats, masses: Floats, reaches: Floats) -> Cloud:
-    middle = np.median(points, axis=0)
+    places = (len(points) - 1) // 2, len(points) // 2
+    middle = np.partition(points, places, axis=0).take(places, axis=0).sum(axis=0) / 2
     offsets = (points - middle).clip(-reaches, reaches)
     shift = np.einsum("n,na->a", masses, offsets) / masses.sum()
     return Cloud(points, masses, middle + shift, offsets - shift)

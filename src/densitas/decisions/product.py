@@ -1,8 +1,7 @@
 """A density that is the product of densities over separate columns."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,19 +12,17 @@ from densitas.core.columns import column_positions
 from densitas.core.density import Density
 from densitas.core.partitioned import is_partitioned
 from densitas.core.rows import Columns
-from densitas.decisions.reading import read_table, refuse_infinity
+from densitas.decisions.parts import (
+    Part,
+    block_covariance,
+    box_probability,
+    by_column,
+    joint_modes,
+    of_seen_labels,
+)
+from densitas.decisions.reading import read_queries
 from densitas.decisions.scoring import score_present
-from densitas.decisions.table import Table
 from densitas.families.categorical import Categorical
-
-_MOST_MODES = 1000
-
-
-class Part(NamedTuple):
-    """One factor of a product: the density of the columns at `positions`, in that order."""
-
-    positions: tuple[int, ...]
-    density: Density
 
 
 class ProductDensity(Density):
@@ -92,14 +89,14 @@ class ProductDensity(Density):
         """The log density at each row of `Q`, of the values that the row has."""
         if is_partitioned(Q):
             return super().logpdf(Q)
-        table = self._read(Q)
+        table = read_queries(Q, self.dimension, self.columns)
         with reporting(progress, table.rows):
             logs = self.contributions(table).sum(axis=1)
         return logs[0] if np.isscalar(Q) else logs
 
     def contributions(self, Q: Data) -> Floats:
         """Each part's share of each row's `logpdf`: shape (rows, parts), and 0 where missing."""
-        table = self._read(Q)
+        table = read_queries(Q, self.dimension, self.columns)
         logs = np.empty((len(self.parts), table.rows))
         for row, (positions, density) in zip(logs, self.parts, strict=True):
             row[:] = score_present(density, table.select(positions))
@@ -127,30 +124,10 @@ class ProductDensity(Density):
 
     def _require_numbers(self, action: str) -> None:
         for group, (_, density) in zip(self.groups, self.parts, strict=True):
-            seen = _of_seen_labels(density)
+            seen = of_seen_labels(density)
             if isinstance(seen, Categorical) and seen.labels.dtype == object:
                 advice = f"column {group!r} holds labels. Take the marginal of the others"
                 raise self._unanswerable(action, advice)
-
-    def _read(self, Q: Data) -> Table:
-        if (
-            hasattr(Q, "keys")
-            and self.dimension > 1
-            and len(Q)
-            and all(map(_is_cell, dict(Q).values()))
-        ):
-            Q = {key: [value] for key, value in dict(Q).items()}  # One row, by name.
-        is_flat = type(Q) in (list, np.ndarray, tuple) and len(Q) > 0 and np.ndim(Q[0]) == 0
-        if np.isscalar(Q) or (is_flat and self.dimension > 1):
-            Q = [Q]
-        table = read_table(Q, "Q", self.columns)
-        if table.dimension != self.dimension:
-            raise ValueError(
-                f"Q must have one point in each row, with {self.dimension} columns as fitted, "
-                f"but it has shape {table.values.shape}."
-            )
-        refuse_infinity(table, "Q")
-        return table._replace(columns=self.columns)
 
     def _over(self, kept: list[int], narrow: Callable[[Part], Density]) -> Density:
         """The product over the `kept` columns. `narrow` drops a part's other columns."""
@@ -170,42 +147,28 @@ class ProductDensity(Density):
 
         return self._over(positions, narrow)
 
-    def _by_column(self, answer: Callable[[Density], Any]) -> Any:
-        """Each part's answer, which has its columns on the first axis, in the product's order."""
-        answers = [np.atleast_1d(answer(_of_seen_labels(part.density))) for part in self.parts]
-        if any(each.dtype.kind not in "fiub" for each in answers):
-            answers = [each.astype(object) for each in answers]
-        order = np.argsort([at for part in self.parts for at in part.positions])
-        return np.concatenate(answers)[order]
-
     def _logpdf(self, queries: Floats) -> Floats:
         return self.logpdf(queries)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Any:
-        return self._by_column(lambda part: part.sample(n, rng).reshape(n, part.dimension).T).T
+        return by_column(
+            self.parts, lambda part: part.sample(n, rng).reshape(n, part.dimension).T
+        ).T
 
     def _mean(self) -> Floats:
-        return self._by_column(lambda part: part.mean())
+        return by_column(self.parts, lambda part: part.mean())
 
     def _variance(self) -> Floats:
-        return self._by_column(lambda part: part.variance())
+        return by_column(self.parts, lambda part: part.variance())
 
     def _covariance(self) -> Floats:
-        matrix = np.zeros((self.dimension, self.dimension))
-        for positions, density in self.parts:
-            matrix[np.ix_(positions, positions)] = _of_seen_labels(density).covariance()
-        return matrix
+        return block_covariance(self.parts, self.dimension)
 
     def _entropy(self) -> float:
         return sum(float(part.density.entropy()) for part in self.parts)
 
     def _probability(self, low: Floats, high: Floats) -> float:
-        sides = [(density, low[list(at)], high[list(at)]) for at, density in self.parts]
-        return math.prod(
-            float(_of_seen_labels(density).probability(least, most))
-            for density, least, most in sides
-            if np.isfinite([least, most]).any()
-        )
+        return box_probability(self.parts, low, high)
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         return (self[0].sf if upper else self[0].cdf)(x)
@@ -214,16 +177,7 @@ class ProductDensity(Density):
         return (self[0].isf if upper else self[0].ppf)(q)
 
     def _modes(self) -> Any:
-        """The highest combinations of the parts' modes."""
-        peaks = [_of_seen_labels(part.density).modes() for part in self.parts]
-        logs, choices = np.zeros(1), np.zeros((1, 0), np.int64)
-        for part, found in zip(self.parts, peaks, strict=True):
-            sums = np.add.outer(logs, part.density.logpdf(found))
-            best = np.argsort(-sums.ravel(), kind="stable")[:_MOST_MODES]
-            earlier, own = np.divmod(best, len(found))
-            logs, choices = sums.ravel()[best], np.column_stack([choices[earlier], own])
-        chosen = (found[at] for found, at in zip(peaks, choices.T, strict=True))
-        return self._by_column(lambda _: next(chosen).reshape(len(logs), -1).T).T
+        return joint_modes(self.parts)
 
     def _gradient(self, queries: Floats) -> Floats:
         slopes = np.empty_like(queries)
@@ -239,33 +193,22 @@ class ProductDensity(Density):
 
     def _extent(self) -> Floats:
         self._require_numbers("choose a grid")
-        return self._by_column(lambda part: part._extent())
+        return by_column(self.parts, lambda part: part._extent())
 
     def _support(self) -> Floats:
         unbounded = np.array([[-np.inf, np.inf]])
-        return self._by_column(
-            lambda part: unbounded if isinstance(part, Categorical) else part._support()
+        return by_column(
+            self.parts, lambda part: unbounded if isinstance(part, Categorical) else part._support()
         )
 
     def _resolution(self) -> Floats:
-        return self._by_column(lambda part: part._resolution())
+        return by_column(self.parts, lambda part: part._resolution())
 
     def _knots(self) -> Floats:
         return self[0]._knots()
 
     def _periodic(self) -> Booleans:
-        return self._by_column(lambda part: part._periodic())
+        return by_column(self.parts, lambda part: part._periodic())
 
     def _has_volume(self) -> bool:
         return all(part.density._has_volume() for part in self.parts)
-
-
-def _is_cell(value: object) -> bool:
-    return isinstance(value, str) or not hasattr(value, "__len__")
-
-
-def _of_seen_labels(density: Density) -> Density:
-    """The entry that stands for all unseen labels is no value to draw or to average."""
-    if not isinstance(density, Categorical) or density.labels[-1] is not None:
-        return density
-    return Categorical(density.p[:-1] / density.p[:-1].sum(), density.labels[:-1].tolist())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas.core.fitted import is_plain_frame
 from densitas.core.masses import read_masses
 from densitas.core.rows import Columns, describe_column, read_numbers, require_finite
 from densitas.decisions.table import Table, code_labels
@@ -35,6 +36,28 @@ def read_table(data: Data, name: str = "X", wanted: Columns = None) -> Table:
             )
         table = table.select([table.columns.index(label) for label in wanted])
     return table
+
+
+def read_queries(Q: Data, dimension: int, columns: Columns) -> Table:
+    """The same for the queries of a fitted density, which may be one flat or named row."""
+    is_named = hasattr(Q, "keys") and not is_plain_frame(Q)
+    if is_named and dimension > 1 and len(Q) and all(map(_is_cell, dict(Q).values())):
+        Q = {key: [value] for key, value in dict(Q).items()}
+    is_flat = type(Q) in (list, np.ndarray, tuple) and len(Q) > 0 and np.ndim(Q[0]) == 0
+    if np.isscalar(Q) or (is_flat and dimension > 1):
+        Q = [Q]
+    table = read_table(Q, "Q", columns)
+    if table.dimension != dimension:
+        raise ValueError(
+            f"Q must have one point in each row, with {dimension} columns as fitted, "
+            f"but it has shape {table.values.shape}."
+        )
+    refuse_infinity(table, "Q")
+    return table._replace(columns=columns)
+
+
+def _is_cell(value: object) -> bool:
+    return isinstance(value, str) or not hasattr(value, "__len__")
 
 
 def weigh(table: Table, weights: Data = None, counts: Data = None) -> Table:
@@ -68,7 +91,7 @@ def refuse_infinity(table: Table, name: str, masses: Floats | None = None) -> No
 def _split_frame(data: Data) -> dict[Any, Any] | None:
     if isinstance(data, Mapping):
         return dict(data)
-    if isinstance(data, np.ndarray | list | tuple | Real):
+    if isinstance(data, np.ndarray | list | tuple | Real) or _is_frame_of_floats(data):
         return None
     import narwhals
 
@@ -78,6 +101,13 @@ def _split_frame(data: Data) -> dict[Any, Any] | None:
     if isinstance(frame, narwhals.DataFrame):
         return {key: frame.get_column(key) for key in frame.columns}
     return None
+
+
+def _is_frame_of_floats(data: Data) -> bool:
+    """Such a frame has no labels or counts to tell apart, and is far quicker to read whole."""
+    if not is_plain_frame(data) or not len(data.columns):
+        return False
+    return all(str(kind).lower() in ("float64", "float32") for kind in set(data.dtypes))
 
 
 def _read_array(data: Data, name: str) -> Table:
@@ -92,7 +122,10 @@ def _read_array(data: Data, name: str) -> Table:
         return _join(list(cells.T), columns, name)
     width, is_whole = cells.shape[1], cells.dtype.kind in "iu"
     return Table(
-        cells.astype(np.float64, copy=False), (None,) * width, (is_whole,) * width, columns
+        cells.astype(np.float64, order="C", copy=False),
+        (None,) * width,
+        (is_whole,) * width,
+        columns,
     )
 
 
@@ -116,15 +149,16 @@ def _read_column(column: Any, subject: str) -> tuple[Floats, Labels | None, bool
             if str(getattr(native, "dtype", "")) != "object":
                 return *code_labels(native), False
         if (cells := column.to_numpy()).dtype.kind in "fiu":
-            return cells.astype(np.float64), None, column.dtype.is_integer()
+            return cells.astype(np.float64, copy=False), None, column.dtype.is_integer()
     else:
-        cells = np.array(column, dtype=object if isinstance(column, list | tuple) else None)
+        cells = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
     if cells.ndim != 1:
         raise ValueError(f"{subject} must be a flat list of values, not of shape {cells.shape}.")
     if cells.dtype.kind in "USTb":
         return *code_labels(cells), False
     if cells.dtype != object:
-        return read_numbers(cells, subject).values.astype(np.float64), None, cells.dtype.kind != "f"
+        values = read_numbers(cells, subject).values.astype(np.float64, copy=False)
+        return values, None, cells.dtype.kind != "f"
     return _read_objects(cells, subject)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ def recipe_for(method: Any, table: Table, name: str = "density") -> Recipe:
 
     def fit(rows: Any, weights: Floats | None, counts: Floats | None) -> Density:
         if hasattr(method, "_fit_density"):
-            return clone(method)._fit_density(rows, weights, counts)
+            return copy(method)._fit_density(rows, weights, counts)
         return _fit_foreign(clone(method), rows, weights, counts)
 
     return Given(fit, _is_categorical(getattr(method, "family", None)))

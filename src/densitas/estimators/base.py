@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.progress import Progress
 from densitas.core.density import Density
-from densitas.core.fitted import fitted_columns
+from densitas.core.fitted import adopt_columns, fitted_columns
 from densitas.core.masses import read_amounts
 from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
 from densitas.core.rows import read_numbers
@@ -23,6 +23,8 @@ def check_table(estimator: BaseEstimator, X: Data, *, reset: bool, **options: An
 
     A frame stays a frame. Values are left to the library, whose errors name the row and column.
     """
+    if adopt_columns(estimator, X, reset):
+        return X
     refuse_partitioned(X, "X")
     if narwhals.dependencies.is_into_dataframe(X):
         names = None if reset else fitted_columns(estimator)

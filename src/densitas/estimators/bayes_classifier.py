@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from densitas._compute.arrays import Data, Floats, Integers
 from densitas._compute.progress import Progress, reporting
@@ -24,7 +24,7 @@ from densitas.decisions.bayes_rule import (
 from densitas.estimators.base import DensityEstimator
 from densitas.estimators.decision_plot import DecisionPlotMixin
 from densitas.estimators.tables import check_mixed_table, count_rows, takes_missing_values
-from densitas.estimators.targets import read_classes, read_targets
+from densitas.estimators.targets import read_classes, read_target_column
 
 
 class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator):
@@ -86,7 +86,7 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """`sample_weight` counts rows, and may be fractional."""
         table = check_mixed_table(self, X, reset=True)
-        classes, codes = read_classes(column_or_1d(read_targets(y), warn=True), table.rows)
+        classes, codes = read_classes(read_target_column(y, warn=True), table.rows)
         table, kept = count_rows(table, sample_weight, takes_missing_values(self.density))
         classes, codes = present_classes(classes, codes[kept])
         loss = None if self.loss is None else read_loss(self.loss, classes)
@@ -127,7 +127,7 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
         if not self.min_confidence:
             return float(super().score(X, y, sample_weight))
         decisions = self.predict(X)
-        classes, codes = read_classes(column_or_1d(read_targets(y)), len(decisions))
+        classes, codes = read_classes(read_target_column(y), len(decisions))
         weights = DensityEstimator._weights(decisions, sample_weight)
         return float(np.average(decisions == classes[codes], weights=weights))
 
@@ -142,8 +142,10 @@ class BayesClassifier(DecisionPlotMixin, Savable, ClassifierMixin, BaseEstimator
 
     def _decisions(self, probabilities: Floats) -> Integers:
         """Positions in `classes_`, or −1 to abstain."""
-        is_sure = probabilities.max(axis=1) >= self._least_confidence(self.classes_)
-        return np.where(is_sure, decide(self._model(), probabilities, self.loss_), -1)
+        decisions = decide(self.precedence_, probabilities, self.loss_)
+        if least := self._least_confidence(self.classes_):
+            decisions[probabilities.max(axis=1) < least] = -1
+        return decisions
 
     def _decide(self, points: Floats) -> Integers:
         return self._decisions(self.predict_proba(Rows(points, None)))
