@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import densitas as ds
+from densitas.decisions.reading import read_table
+from densitas.decisions.rounding import Cells, log_chances
 from tests.tables import table
 
 RNG = np.random.default_rng(0)
@@ -183,3 +185,12 @@ def test_progress_and_frames():
 def test_bad_input_is_named(X, options, error, message):
     with pytest.raises(error, match=message):
         ds.compare(X, **options)
+
+
+@pytest.mark.parametrize("digits", [1, 3, 6])
+def test_a_cell_that_is_nearly_level_keeps_its_exact_chance(digits):
+    x = (np.random.default_rng(3).gamma(0.5, size=300) + 10.0**-digits).round(digits)
+    step, column = 10.0**-digits, x[:, None]
+    cells = Cells(read_table(x), column - step / 2, column + step / 2, np.array([step]))
+    exact = np.log(stats.gamma(0.5).sf(x - step / 2) - stats.gamma(0.5).sf(x + step / 2))
+    assert_allclose(log_chances(ds.Gamma(0.5, 1.0), cells), exact, rtol=0, atol=1e-7)

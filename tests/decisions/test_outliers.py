@@ -147,6 +147,12 @@ def test_it_says_when_zero_densities_leave_nothing_to_flag():
         ds.DensityOutlierDetector(ds.HistogramDensity(10)).fit(CLOUD[:, :2])
 
 
+def test_a_missing_value_scores_alike_when_only_some_rows_are_asked(monkeypatch):
+    fills = ds.DensityOutlierDetector().fit(CLOUD[:, :2]).fills_
+    monkeypatch.setattr("densitas.decisions.outliers._ROWS_FOR_MEDIANS", 200)
+    assert ds.DensityOutlierDetector().fit(CLOUD[:, :2]).fills_ == pytest.approx(fills, abs=0.1)
+
+
 def test_a_large_table_is_thinned_and_keeps_its_rate(monkeypatch):
     monkeypatch.setattr("densitas.decisions.outlier_default._ROWS_KEPT", 100)
     X = np.random.default_rng(1).normal(size=(8000, 4))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
+from densitas._compute.sorting import sort_with_order
 from densitas.core.density import Density
 from densitas.decisions.columns import Factor, Product
 from densitas.decisions.folds import shuffled
@@ -23,6 +24,7 @@ from densitas.families.labels import Labels
 from densitas.neighbors.distinct import find_rows, hash_rows
 
 _FOLDS = 10
+_ROWS_FOR_MEDIANS = 2**15
 
 
 class Detector(NamedTuple):
@@ -56,11 +58,18 @@ def fit_detector(table: Table, method: Any, rate: float) -> Detector:
         once, twice = once + first, twice + second
     filled = _filled(table, fills)
     once, twice = once + filled, twice + filled
-    order = np.argsort(twice)
+    calibration, order = _sorted(twice)
     below = np.append(0.0, np.cumsum(table.masses[order]))
     below *= table.size / below[-1]
     rows = table.values
-    return Detector(density, rows, hash_rows(rows), table.levels, once, fills, twice[order], below)
+    return Detector(density, rows, hash_rows(rows), table.levels, once, fills, calibration, below)
+
+
+def _sorted(logs: Floats) -> tuple[Floats, Integers]:
+    """They may be sorted in place."""
+    if np.isfinite(logs).all():
+        return logs, sort_with_order(logs, np.empty_like(logs))
+    return logs[order := logs.argsort()], order
 
 
 def _without_copies(recipe: Recipe, density: Density, table: Table) -> tuple[Floats, Floats]:
@@ -99,15 +108,20 @@ def _typical_shares(table: Table, logs: Floats) -> Floats:
 
     Were a missing value to add nothing, the unit would decide whether it looks suspicious.
     """
-    complete = table.is_complete() & np.isfinite(logs)
-    if not complete.any():
+    rows = np.flatnonzero(table.is_complete() & np.isfinite(logs))
+    if not len(rows):
         return np.zeros(table.dimension)
-    table = table.take(complete)
-    masses = table.counts_if_any if table.weights is None else table.masses
-    typical = np.quantile(logs[complete], 0.5, weights=masses, method="inverted_cdf")
+    masses = table.masses[rows]
+    if len(rows) > _ROWS_FOR_MEDIANS:  # Those at even steps of the mass stand for them all.
+        steps = np.linspace(0, (ends := masses.cumsum())[-1], _ROWS_FOR_MEDIANS)
+        rows, masses = rows[ends.searchsorted(steps)], np.ones(_ROWS_FOR_MEDIANS)
+    order = logs[rows].argsort()
+    ends = masses[order].cumsum()
+    typical = logs[rows[order[ends.searchsorted(ends[-1] / 2)]]]
     if table.dimension == 1:
         return np.array([typical])
-    spreads = np.array([np.abs(values - np.median(values)).mean() for values in table.values.T])
+    values = table.values.take(rows, axis=0)
+    spreads = np.abs(values - np.sort(values, axis=0)[len(rows) // 2]).mean(axis=0)
     shares = -np.log(np.where(spreads > 0, spreads, 1.0))
     return shares + (typical - shares.sum()) / table.dimension
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.sorting import sort_with_order
 from densitas.core.density import Density, UnanswerableError
-from densitas.core.sample import Sample
+from densitas.core.sample import read_sample
 from densitas.core.tally import Tally, tally
 from densitas.decisions.scoring import score
 from densitas.decisions.table import Table
@@ -17,6 +18,8 @@ _LEAST_SHARE = 1e-4
 # Gauss's rule of three points on [0, 1]. It is trusted if this close to the cell's own point.
 _NODES, _LOG_WEIGHTS = 0.5 + 0.15**0.5 * np.array([-1, 0, 1]), np.log([5 / 18, 8 / 18, 5 / 18])
 _SMOOTH = 0.02
+# A cell whose ends are this close to its point, in logarithms, needs no integral.
+_LEVEL = 1e-4
 # Fewer distinct whole numbers than this may share a divisor by chance.
 _FEWEST_FOR_A_DIVISOR = 4
 
@@ -36,7 +39,7 @@ class Precision:
     def __init__(self, table: Table) -> None:
         sample = table.sample()
         self._tallies = [_exact_tally(values, sample.counts) for values in sample.coordinates]
-        self.steps = np.array([_step(seen, sample, at) for at, seen in enumerate(self._tallies)])
+        self.steps = np.array([_step(seen) for seen in self._tallies])
         spans = sample.high - sample.low + self.steps
         # Of the whole range, in the units of the scores.
         self.log_volume = float(np.log(spans / np.where(self.steps > 0, self.steps, 1.0)).sum())
@@ -53,24 +56,27 @@ class Precision:
         return Cells(table, low, high, self.steps)
 
 
-def _exact_tally(values: Floats, repeats: Floats | None) -> Tally:
+def _exact_tally(column: Floats, repeats: Floats | None) -> Tally:
     """Only equal values are merged: beside a heavy tail, `tally` takes close ones for equal."""
-    if repeats is None:
-        values, counts = np.unique(values, return_counts=True)
-    else:
-        values, places = np.unique(values, return_inverse=True)
-        counts = np.bincount(places, repeats)
-    return Tally(values, counts / counts.sum(), counts.astype(np.float64))
+    values = column.copy()
+    order = sort_with_order(values, np.empty_like(values))
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    counts = np.ones(len(values)) if repeats is None else repeats[order]
+    if len(starts) < len(values):
+        values, counts = values[starts], np.add.reduceat(counts, starts)
+    return Tally(values, counts / counts.sum(), counts)
 
 
-def _step(seen: Tally, sample: Sample, at: int) -> float:
+def _step(seen: Tally) -> float:
     values = seen.values
-    if (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
+    if values[0] % 1 == 0 and (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
         divisor = np.gcd.reduce(np.diff(values).astype(np.int64))
         return float(divisor) if len(values) >= _FEWEST_FOR_A_DIVISOR else 1.0
     if not seen.has_ties:
         return 0.0
-    rounding = tally(sample, at).without_atoms().rounding()
+    # Sorted already, so that the second tally has only noise to merge.
+    rising = read_sample(values, counts=seen.counts)
+    rounding = tally(rising).without_atoms().rounding()
     return rounding.step * rounding.is_regular
 
 
@@ -95,12 +101,19 @@ def log_chances(density: Density, cells: Cells) -> Floats:
 
 def _log_means(density: Density, cells: Cells) -> Floats:
     """In one column. A cell that is very narrow or very far out keeps the value at its point."""
-    logs, wide = score(density, cells.table), np.flatnonzero(cells.low < cells.high)
+    wide = np.flatnonzero(cells.low < cells.high)
     low, high = cells.low[wide, 0], cells.high[wide, 0]
-    if isinstance(density, KernelEstimate):
+    if not isinstance(density, KernelEstimate):
+        logs = score(density, cells.table)
+        if not density.discrete:
+            ends = density.logpdf(np.concatenate([low, high])).reshape(2, -1)
+            rough = ~((ends < logs[wide] + _LEVEL) & (ends > logs[wide] - _LEVEL)).all(axis=0)
+            wide, low, high = wide[rough], low[rough], high[rough]
+    else:
         # Its tails take a table of the whole line, so they are kept for cells that need them.
-        points = low + np.outer(_NODES, high - low)
-        inside = density.logpdf(points.ravel()).reshape(points.shape)
+        points = np.append(cells.table.values, low + np.outer(_NODES, high - low))
+        logs, inside = np.split(density.logpdf(points), [cells.table.rows])
+        inside = inside.reshape(len(_NODES), -1)
         means = np.logaddexp.reduce(inside + _LOG_WEIGHTS[:, None])
         is_slight = np.maximum(means, logs[wide]) + np.log(high - low) < np.log(_LEAST_SHARE)
         rough = ~(is_slight | np.isclose(means, logs[wide], rtol=0, atol=_SMOOTH))
