@@ -17,6 +17,7 @@ def loading_numba() -> Iterator[None]:
 
 
 def _load() -> None:
+    import numba.np.arrayobj  # noqa: F401  Loading any cached function needs it.
     from numba.core.registry import cpu_target
     from numba.core.runtime import rtsys
 

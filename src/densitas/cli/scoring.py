@@ -26,7 +26,8 @@ def as_columns(table: Table, categories: int | None = None) -> dict[str, Any]:
     """The numbers and the first so many columns of labels, typed as a data frame has them."""
     columns: dict[str, Any] = {}
     for name, values in zip(table.names, table.values.T, strict=True):
-        is_whole = (np.abs(values) < 2**53).all() and (values == np.floor(values)).all()
+        is_whole = all((each == np.floor(each)).all() for each in (values[:64], values))
+        is_whole = is_whole and (np.abs(values) < 2**53).all()
         columns[name] = values.astype(np.int64) if is_whole else values
     for name, texts in list(table.labels.items())[:categories]:
         columns[name] = np.where(texts == "", np.array(None), texts)

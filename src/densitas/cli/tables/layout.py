@@ -44,6 +44,7 @@ class Layout(NamedTuple):
     names: list[str] | None  # None without a header; an unnamed column's is empty
     title_lines: int  # above the header, or above the rows where there is none
     lines_before_rows: int
+    numeric: set[int]  # the columns that begin with numbers
 
 
 def read_records(
@@ -94,7 +95,7 @@ def find_layout(lines: list[str], options: TextOptions) -> Layout:
         decimals = find_decimal_marks(cells, separator)
     else:
         decimals = [_DECIMAL_MARKS[one_of(options.decimal, "--decimal", _DECIMAL_MARKS)]] * width
-    return Layout(separator, decimals, names, header.line - 1 if header else start, start)
+    return Layout(separator, decimals, names, header.line - 1 if header else start, start, numeric)
 
 
 def _given_separator(text: str | None) -> str | None:

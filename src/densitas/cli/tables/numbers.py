@@ -56,11 +56,13 @@ def find_decimal_marks(columns: list[list[tuple[int, str]]], separator: str) -> 
     return [usual if doubtful else None] * len(columns)
 
 
-def number_sql(cell: str, decimal: str | None, misread: Collection[str] = MISREAD) -> str:
+def number_sql(
+    cell: str, decimal: str | None, misread: Collection[str] = MISREAD, is_wordy: bool = True
+) -> str:
     """SQL for the number in a text cell: NaN if it is missing, infinity if it is anything else.
 
     Digits may be grouped only where the decimal mark is known. `misread` may leave out those of
-    `MISREAD` that no cell holds.
+    `MISREAD` that no cell holds. `is_wordy`, whether words are likely, changes only the speed.
     """
     trimmed = f"trim({cell}, {quoted(_SPACES)})"
     plain = f"replace({cell}, ',', '.')" if decimal == "," else cell
@@ -70,7 +72,7 @@ def number_sql(cell: str, decimal: str | None, misread: Collection[str] = MISREA
     is_word = f"{cell} >= 'A' AND {cell} < '~' AND NOT ({cell} ^@ 'N' OR {cell} ^@ 'n')"
     respelt = _respelt(trimmed, decimal)
     return f"""coalesce(
-        CASE WHEN {is_word} THEN 'inf'::DOUBLE
+        CASE WHEN {is_word if is_wordy else "false"} THEN 'inf'::DOUBLE
             WHEN NOT {is_odd} THEN try_cast({plain} AS DOUBLE) END,
         CASE WHEN {is_missing} THEN 'nan'::DOUBLE
             WHEN NOT {_holds(respelt, MISREAD)} THEN try_cast({respelt} AS DOUBLE) END,

@@ -76,7 +76,8 @@ class TextPart(Part):
             new_line = '\\n', columns = {{{types}}}, hive_partitioning = false) WHERE {filled}"""
 
     def number_sql(self, column: int) -> str:
-        return number_sql(f"c{column}", self._layout.decimals[column], self._misread)
+        decimal, is_wordy = self._layout.decimals[column], column not in self._layout.numeric
+        return number_sql(f"c{column}", decimal, self._misread, is_wordy)
 
     def copy_sql(self, column: int, is_number: bool, kind: str) -> str:
         if not is_number:
