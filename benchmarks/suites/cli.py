@@ -14,6 +14,7 @@ from benchmarks.harness import Contest, Row
 from benchmarks.shapes import draw
 
 MILLION = 10**6
+SIZES = {"100": 100, "100k": 10**5, "1M": MILLION}
 READ = """
 import numpy as np, pandas as pd
 frame = pd.read_csv("table.csv").dropna()
@@ -44,19 +45,20 @@ frame["logpdf"] = np.log(RegularGridInterpolator(axes, values.reshape(1024, 1024
 SAMPLE = """
 import pickle, pandas as pd
 with open("scipy.pickle", "rb") as file:
-    pd.DataFrame(pickle.load(file).resample(10**6).T).to_csv("out.csv", index=False)
+    pd.DataFrame(pickle.load(file).resample({rows}).T).to_csv("out.csv", index=False)
 """
 # Five families, where ours also tries six more, a histogram and kernel estimates.
 COMPARE = """
 from scipy import stats
-x, held = np.split(X[:, 0], [800_000])
+x, held = np.split(X[:, 0], [len(X) * 4 // 5])
 for family in stats.norm, stats.laplace, stats.expon, stats.rayleigh, stats.logistic:
     family(*family.fit(x)).logpdf(held).mean()
 """
 CLASSIFY = """
 from sklearn.neighbors import KNeighborsClassifier
-model = KNeighborsClassifier(50, n_jobs=-1).fit(X[:800_000], frame.y[:800_000])
-model.score(X[-20_000:], frame.y[-20_000:])
+cut = len(X) * 4 // 5
+model = KNeighborsClassifier(50, n_jobs=-1).fit(X[:cut], frame.y[:cut])
+model.score(X[cut:][-20_000:], frame.y[cut:][-20_000:])
 """
 EDIT = """
 from imblearn.under_sampling import EditedNearestNeighbours
@@ -149,11 +151,11 @@ def sample(bench):
     (density := ds.kde(bench.X, "scott")).save(bench.path("model.npz"))
     bench.path("scipy.pickle").write_bytes(pickle.dumps(gaussian_kde(bench.X.T)))
     return bench.contest(
-        f"sample model.npz -n {MILLION} --seed 0 -o out.csv",
+        f"sample model.npz -n {len(bench.X)} --seed 0 -o out.csv",
         "SciPy",
-        SAMPLE,
+        SAMPLE.format(rows=len(bench.X)),
         lambda _: relative(bench.written().var(), density.variance()),
-        0.02,
+        max(0.02, 6 / len(bench.X) ** 0.5),
     )
 
 
@@ -172,7 +174,7 @@ def classify(bench):
         "scikit-learn",
         READ + CLASSIFY,
         lambda result: abs(result["accuracy"] - 0.9),
-        0.02,
+        max(0.02, 2 / len(bench.X) ** 0.5),
     )
 
 
@@ -180,9 +182,9 @@ def outliers(bench):
     return bench.contest(
         "outliers table.csv -o out.csv",
         "KDEpy",
-        READ + GRID + "frame.nsmallest(10_000, 'logpdf').to_csv('out.csv', index=False)",
-        lambda _: abs(len(bench.written()) / MILLION - 0.01),
-        1e-4,
+        READ + GRID + "frame.nsmallest(len(X) // 100, 'logpdf').to_csv('out.csv', index=False)",
+        lambda _: abs(len(bench.written()) / len(bench.X) - 0.01),
+        max(1e-4, 1.5 / len(bench.X)),
     )
 
 
@@ -203,16 +205,20 @@ def rows(options):
 
     for name, *settings in [
         ("fit, 1M rows, D = 2, Scott's rule", MILLION, 2, fit_kernels, "scott"),
-        ("fit, 1M rows, D = 2", MILLION, 2, fit_kernels, "auto"),
         ("fit, 1M rows, D = 1, with a plot", MILLION, 1, fit_kernels, "auto", True),
         ("fit, 300 rows, D = 2, with a plot", 300, 2, fit_kernels, "auto", True),
-        ("fit a histogram, 1M rows, D = 2", MILLION, 2, fit_histogram),
-        ("fit a normal, 1M rows, D = 2", MILLION, 2, fit_normal),
-        ("score, 1M rows by a kernel estimate of 1M, D = 2", MILLION, 2, score),
-        ("sample, 1M rows, D = 2", MILLION, 2, sample),
-        ("compare, 1M rows, D = 1", MILLION, 1, compare),
-        ("classify, 1M rows, D = 2", MILLION, 2, classify),
-        ("outliers, 1M rows, D = 2", MILLION, 2, outliers),
-        ("reduce by editing, 1M rows, D = 2", MILLION, 2, reduce),
     ]:
-        yield Row(f"densitas {name}", None, partial(prepare, *settings))
+        yield Row(f"densitas {name}", 1, partial(prepare, *settings))
+    for name, *settings in [
+        ("fit, {0} rows, D = 2", 2, fit_kernels, "auto"),
+        ("fit a histogram, {0} rows, D = 2", 2, fit_histogram),
+        ("fit a normal, {0} rows, D = 2", 2, fit_normal),
+        ("score, {0} rows by a kernel estimate of {0}, D = 2", 2, score),
+        ("sample, {0} rows, D = 2", 2, sample),
+        ("compare, {0} rows, D = 1", 1, compare),
+        ("classify, {0} rows, D = 2", 2, classify),
+        ("outliers, {0} rows, D = 2", 2, outliers),
+        ("reduce by editing, {0} rows, D = 2", 2, reduce),
+    ]:
+        for label, length in SIZES.items():
+            yield Row(f"densitas {name.format(label)}", 1, partial(prepare, length, *settings))

@@ -1,10 +1,17 @@
-"""Classifiers, the detector, comparison and saving."""
+"""Estimators, classifiers, the detector, comparison and saving."""
 
+import pickle
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import densitas as ds
-from benchmarks.wide import FEW, Call, classify
+from benchmarks.wide import FEW, Call, classify, peer, plain
+
+QDA = "sklearn.discriminant_analysis.QuadraticDiscriminantAnalysis"
+NAIVE = "sklearn.naive_bayes.GaussianNB"
+ONE_BY_ONE = {"queries": 50, "most_rows": 10**5}
 
 
 def saved(c):
@@ -13,8 +20,65 @@ def saved(c):
         return ds.load(Path(folder) / "model.npz").bandwidth
 
 
-def scored(model):
-    return lambda c: model().fit(c.X).score_samples(c.Q)
+def pickled(c):
+    with tempfile.TemporaryDirectory() as folder:
+        density = peer("scipy.stats.gaussian_kde")(plain(c.X).T)
+        (path := Path(folder) / "model.pickle").write_bytes(pickle.dumps(density))
+        return pickle.loads(path.read_bytes())
+
+
+def at_once(ask, c):
+    return ask(c.Q)
+
+
+def singly(ask, c):
+    return [ask(c.Q[at : at + 1]) for at in range(len(c.Q))]
+
+
+def asked(make, method="score_samples", how=at_once):
+    """Fit the estimator that `make` gives for the case, and put the queries to it."""
+    return lambda c: how(getattr(make(c).fit(c.X, c.y), method), c)
+
+
+def kernels(name, how, **sizes):
+    theirs = asked(lambda c: peer("sklearn.neighbors.KernelDensity")(bandwidth=c.h), how=how)
+    ours = asked(lambda c: ds.KernelDensity(bandwidth=c.h), how=how)
+    return Call(name, 2, ours, {"scikit-learn": theirs}, **sizes)
+
+
+def classify_singly(name, density, path):
+    ours = asked(lambda _: ds.BayesClassifier(density), "predict", singly)
+    peers = {"scikit-learn": asked(lambda _: peer(path)(), "predict", singly)}
+    return Call(f"{name}, one query at a time", 4, ours, peers, **ONE_BY_ONE)
+
+
+def tuned_neighbors(_):
+    voters = peer("sklearn.neighbors.KNeighborsClassifier")()
+    return peer("sklearn.model_selection.GridSearchCV")(voters, {"n_neighbors": [5, 25]}, cv=2)
+
+
+def detect(name, how, **sizes):
+    def local(_):
+        return peer("sklearn.neighbors.LocalOutlierFactor")(novelty=True, contamination=0.01)
+
+    ours = asked(lambda _: ds.DensityOutlierDetector(), how=how)
+    return Call(name, 2, ours, {"LocalOutlierFactor": asked(local, how=how)}, **sizes)
+
+
+def by_columns(c):
+    kde = peer("scipy.stats.gaussian_kde")
+    return sum(kde(x).logpdf(q) for x, q in zip(plain(c.X).T, plain(c.Q).T, strict=True))
+
+
+def five_families(c):
+    """Five folds of a small table, and one of a large, as `compare` scores."""
+    families = [peer(f"scipy.stats.{name}") for name in ("norm", "laplace", "expon", "rayleigh")]
+    homes, scores = np.arange(len(c.x)) % 5, {}
+    for family in [*families, peer("scipy.stats.logistic")]:
+        held = [homes == fold for fold in range(min(5, 250_000 // len(c.x) + 1))]
+        scores[family] = sum(family.logpdf(c.x[h], *family.fit(c.x[~h])).sum() for h in held)
+    best = max(scores, key=scores.get)
+    return best.logpdf(c.q, *best.fit(c.x))
 
 
 CALLS = [
@@ -22,11 +86,43 @@ CALLS = [
         "Normal BayesClassifier",
         4,
         lambda: ds.BayesClassifier(ds.ParametricDensity(ds.MultivariateNormal)),
-        "sklearn.discriminant_analysis.QuadraticDiscriminantAnalysis",
+        QDA,
     ),
-    classify("Default BayesClassifier", 2, lambda: ds.BayesClassifier(), None, **FEW),
-    Call("DensityOutlierDetector", 2, scored(lambda: ds.DensityOutlierDetector()), **FEW),
-    Call("IndependentDensity", 3, scored(lambda: ds.IndependentDensity()), **FEW),
-    Call("compare", 1, lambda c: ds.compare(c.X).best.logpdf(c.Q), **FEW),
-    Call("save, load", 3, saved),
+    Call(
+        "Default BayesClassifier",
+        2,
+        asked(lambda _: ds.BayesClassifier(), "predict_proba"),
+        {"scikit-learn, k-NN tuned over 2 k": asked(tuned_neighbors, "predict_proba")},
+        **FEW,
+    ),
+    detect("DensityOutlierDetector", at_once, **FEW),
+    Call(
+        "IndependentDensity",
+        3,
+        asked(lambda _: ds.IndependentDensity()),
+        {"scipy": by_columns},
+        queries=100,
+    ),
+    Call(
+        "compare",
+        1,
+        lambda c: ds.compare(c.X).best.logpdf(c.Q),
+        {"scipy, five families": five_families},
+        queries=2000,
+    ),
+    Call("save, load", 3, saved, {"scipy and pickle": pickled}),
+    classify(
+        "Naive normal BayesClassifier", 4, lambda: ds.BayesClassifier(ds.DiagonalNormal), NAIVE
+    ),
+    classify(
+        "BayesClassifier of independent normals",
+        4,
+        lambda: ds.BayesClassifier(ds.IndependentDensity(rest=ds.Normal)),
+        NAIVE,
+    ),
+    kernels("KernelDensity", at_once, queries=200, most_rows=10**5),
+    kernels("KernelDensity, one query at a time", singly, **ONE_BY_ONE),
+    classify_singly("Normal BayesClassifier", ds.MultivariateNormal, QDA),
+    classify_singly("Naive normal BayesClassifier", ds.DiagonalNormal, NAIVE),
+    detect("DensityOutlierDetector, one query at a time", singly, **ONE_BY_ONE),
 ]
