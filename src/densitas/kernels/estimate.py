@@ -10,10 +10,10 @@ from densitas._compute.arrays import Booleans, Data, Floats, Seed
 from densitas._compute.views import read_only
 from densitas.core.density import Density
 from densitas.core.grid import Grid
-from densitas.core.sample import Sample, by_column
+from densitas.core.sample import Sample
 from densitas.kernels.domain import FREE, PERIODIC, REFLECT, TRANSFORM, Domain
 from densitas.kernels.mixture import Mixture
-from densitas.kernels.scale import Bandwidth
+from densitas.kernels.scale import Bandwidth, by_axis
 from densitas.kernels.shapes import GAUSSIAN, Kernel
 from densitas.kernels.sums.lattice import Floors
 from densitas.kernels.transformed_width import remember
@@ -140,10 +140,9 @@ class KernelEstimate(Density):
         return self._logpdf_within(queries, self.rtol)
 
     def _logpdf_within(self, queries: Floats, rtol: float, floors: Floors = None) -> Floats:
-        points = queries.T if 1 in queries.shape else by_column(queries)[0]
         if self._is_free:
-            return self._mixture.log_density(points, rtol, floors)
-        inside = np.ones(len(queries), dtype=bool)
+            return self._mixture.log_density(queries.T, rtol, floors)
+        points, inside = by_axis(queries.T), np.ones(len(queries), dtype=bool)
         for (kind, low, high), x in zip(self._mixture.domain, points, strict=True):
             if kind in (REFLECT, TRANSFORM):
                 inside &= (x >= low) & (x <= high) if kind == REFLECT else (x > low) & (x < high)

@@ -39,6 +39,9 @@ class Mixture:
         self.frame = Frame(self.narrowest, rows)
         coordinates = self.frame.map(rows.coordinates)
         self.sums = Summands(coordinates, heights, kernel, self.frame.widths, relative)
+        if coordinates is rows.coordinates:
+            # Known already. Rows that were thinned or binned lie inside it too.
+            self.sums.box = rows.low, rows.high
         self.total = self.sums.total if factors is None else float(self.masses.sum())
         self.log_volume = kernel.log_integral(rows.dimension) + self.narrowest.log_volume()
         self._log_normaliser = self.log_volume + math.log(self.total)

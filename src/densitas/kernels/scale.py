@@ -11,7 +11,7 @@ from densitas._compute.pool import map_ranges
 from densitas._compute.vectors import fma, maximum, minimum, peek, store
 from densitas.core.checks import check_matrix
 from densitas.core.rows import read_numbers
-from densitas.core.sample import Sample
+from densitas.core.sample import Sample, by_column
 
 # Rows may lie this many bandwidths from zero. Queries past it are moved in, and still get −inf.
 _FARTHEST = 1e290
@@ -86,6 +86,11 @@ def read_bandwidth(bandwidth: Data, dimension: int) -> Bandwidth:
     return Bandwidth(scales, correlation)
 
 
+def by_axis(points: Floats) -> Floats:
+    """D × N points in C order, which are often the transpose of a table of rows."""
+    return points if points.flags.c_contiguous else by_column(points.T)[0]
+
+
 class Frame:
     """Coordinates in which the kernel lies along the axes, with `widths` as its bandwidths.
 
@@ -119,7 +124,7 @@ class Frame:
         """D × N points in this frame: the same array, where the frame is the data's own."""
         if self._mapping is None:
             return points
-        mapping, mapped = self._mapping, np.empty_like(points)
+        mapping, points, mapped = self._mapping, by_axis(points), np.empty(points.shape)
         step = _VALUES_PER_TASK // len(points) + 1
         map_ranges(lambda *span: _map_points(points, mapped, span, *mapping), points.shape[1], step)
         return mapped

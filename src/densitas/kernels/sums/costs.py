@@ -1,7 +1,8 @@
 """What each way of summing costs, in nanoseconds of one core. Errors here cost time, not digits."""
 
 import math
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,12 @@ _LATTICE_POINT = {1: 5.0, 2: 14.0, 3: 90.0}
 _PROBED_QUERIES = 192
 _PROBED_ROWS = 1024
 _PROBED_CENTRES = 48
+
+
+class Probe(NamedTuple):
+    queries: Floats  # some of them
+    walks: Floats  # what each would cost in the tree
+    share: float  # of the rows, within one query's reach
 
 
 def pair_cost(summands: Summands) -> float:
@@ -54,8 +61,14 @@ def lattice_cost(summands: Summands, count: int, nodes: Any, taps: float) -> Any
     return LATTICE_CALL + (summands.rows + count) * per_point + nodes * per_node
 
 
-def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Floats, Floats]:
-    """Some of the queries, and what each would cost in the tree, from a sample of the rows."""
+def table_pays(summands: Summands, count: int, nodes: int, taps: int) -> bool:
+    """Whether filtering a table of rounded rows beats any way that sorts or spreads them."""
+    others = (summands.rows + count) * 4.0 * summands.dimension**3 + LATTICE_CALL
+    return nodes * (8.0 + 0.05 * _SLOWDOWN * taps) < min(others, direct_cost(summands, count) / 4)
+
+
+def probe_walks(summands: Summands, queries: Floats, rtol: float) -> Probe:
+    """From a sample of the rows."""
     probed, rows = scatter(queries, _PROBED_QUERIES), scatter(summands.coordinates, _PROBED_ROWS)
     if decays(summands.form):
         # In squared bandwidths beyond the nearest row, for a Gaussian.
@@ -73,7 +86,8 @@ def probe_walks(summands: Summands, queries: Floats, rtol: float) -> tuple[Float
         thickness = (4 * max(points, LEAF_SIZE) / visited) ** (1 / summands.dimension)
         visited *= np.minimum(2 * summands.dimension * thickness, 1.0)
         visited = np.minimum(visited, 8 * (1 - shares) * summands.rows + 3 * LEAF_SIZE + points)
-    return probed, 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
+    walks = 1.1 * visited * pair_cost(summands) + sorting_cost(summands, queries.shape[1])
+    return Probe(probed, walks, float(shares.mean()))
 
 
 def _points_per_node(summands: Summands) -> int:
@@ -94,7 +108,12 @@ def scatter(points: Floats, most: int) -> Floats:
     count = points.shape[1]
     if count <= most:
         return points
-    return points.take((np.arange(most) * 0.6180339887498949 % 1 * count).astype(np.intp), axis=1)
+    return points.take((_golden_places(most) * count).astype(np.intp), axis=1)
+
+
+@cache
+def _golden_places(count: int) -> Floats:
+    return np.asarray(np.arange(count) * 0.6180339887498949 % 1, np.float64)
 
 
 @compiled

@@ -1,5 +1,6 @@
 """Picks the cheapest way to sum. Each way keeps the error bound, so only time is at stake."""
 
+import math
 import operator
 from functools import partial
 from typing import Any
@@ -9,21 +10,25 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import parallel_map
 from densitas.kernels.profile import ProfileKernel
-from densitas.kernels.shapes import CUSTOM, Kernel
+from densitas.kernels.scale import by_axis
+from densitas.kernels.shapes import CUSTOM, GAUSSIAN, Kernel
 from densitas.kernels.sums import costs
 from densitas.kernels.sums.custom import custom_sum
 from densitas.kernels.sums.direct import direct_sum
 from densitas.kernels.sums.lattice import Floors, lattice_sum
 from densitas.kernels.sums.outskirts import STRAGGLERS, Sum, outskirts_sum
+from densitas.kernels.sums.rounded import rounded_sum
 from densitas.kernels.sums.strips import strips_sum
 from densitas.kernels.sums.summands import Summands
 from densitas.kernels.sums.terms import decays
+from densitas.kernels.sums.ties import Merged, add_copies, has_ties, merge_points, merge_rows
 from densitas.kernels.sums.tree import tree_sum
 from densitas.kernels.sums.windows import choose_window, lattice_may_pay
 
 # Queries that one lattice cannot vouch for are offered to these finer ones, which see farther out.
 _REFINEMENTS = (1, 3, 9)
 _FEW = 100
+_FEWEST_QUERIES_FOR_HASHING = 32
 _FEWEST_QUERIES_TO_MERGE, _LEAST_COST_TO_MERGE, _MOST_POINTS_TO_MERGE = 256, 10**7, 2**18
 
 
@@ -34,29 +39,59 @@ def log_sum(
     own: Integers | None = None,
     floors: Floors = None,
 ) -> Floats:
-    """ln S at D × M queries, to within `rtol`."""
-    if own is None and _merging_may_pay(summands, queries.shape[1]):
-        from densitas.kernels.sums.ties import merge_points, merge_rows
-
-        if isinstance(floors, np.ndarray):
-            # Equal queries may have different floors.
-            return _plan(merge_rows(summands), queries, rtol, None, floors)
-        jobs: list[Any] = [partial(merge_rows, summands), partial(merge_points, queries)]
-        summands, tied = parallel_map(operator.call, jobs)
-        if tied:
-            return _plan(summands, tied[0], rtol, None, floors).take(tied[1])
-    return _plan(summands, queries, rtol, own, floors)
-
-
-def _merging_may_pay(summands: Summands, count: int) -> bool:
-    """A large lattice spreads copies on every thread as fast as one could hash them."""
+    """ln S at D × M queries, to within `rtol`. They may be the transpose of an M × D array."""
+    count = queries.shape[1]
     if (
         count < _FEWEST_QUERIES_TO_MERGE
         or costs.direct_cost(summands, count) < _LEAST_COST_TO_MERGE
     ):
-        return False
+        return _plan(summands, by_axis(queries), rtol, own, floors)
+    if own is not None:
+        is_at_rows = queries is summands.coordinates and _merging_may_pay(summands, count)
+        if is_at_rows and has_ties(queries) and (merged := merge_rows(summands)):
+            return _leave_out_of_merged(summands, merged, rtol)
+        return _plan(summands, by_axis(queries), rtol, own, floors)
+    logs = rounded_sum(summands, queries, rtol) if summands.form == GAUSSIAN else None
+    if logs is None:
+        return _sum_distinct(summands, by_axis(queries), rtol, floors)
+    if math.isnan(logs.min()):
+        missed = np.flatnonzero(np.isnan(logs))
+        floors = floors[missed] if isinstance(floors, np.ndarray) else floors
+        logs[missed] = _sum_distinct(summands, by_axis(queries[:, missed]), rtol, floors)
+    return logs
+
+
+def _merging_may_pay(summands: Summands, count: int) -> bool:
+    """A large lattice spreads copies on every thread as fast as one could hash them."""
     is_large = max(summands.rows, count) > _MOST_POINTS_TO_MERGE
     return not (is_large and summands.dimension < 3 and lattice_may_pay(summands, count))
+
+
+def _sum_distinct(summands: Summands, queries: Floats, rtol: float, floors: Floors) -> Floats:
+    """Equal rows as one, and equal queries once, unless their floors may differ."""
+    count = queries.shape[1]
+    jobs: dict[str, Any] = {}
+    if count >= _FEWEST_QUERIES_FOR_HASHING and _merging_may_pay(summands, count):
+        if has_ties(summands.coordinates):
+            jobs["rows"] = partial(merge_rows, summands)
+        if not isinstance(floors, np.ndarray) and has_ties(queries):
+            jobs["queries"] = partial(merge_points, queries)
+    found: dict[str, Any] = dict(
+        zip(jobs, parallel_map(operator.call, [*jobs.values()]), strict=True)
+    )
+    if merged := found.get("rows"):
+        summands = merged.summands
+    if tied := found.get("queries"):
+        return _plan(summands, tied[0], rtol, None, floors).take(tied[1])
+    return _plan(summands, queries, rtol, None, floors)
+
+
+def _leave_out_of_merged(summands: Summands, merged: Merged, rtol: float) -> Floats:
+    """At each row, the sum over the other distinct rows, plus its own copies."""
+    distinct = merged.summands
+    others = _plan(distinct, distinct.coordinates, rtol, np.arange(distinct.rows), None)
+    peak = log_heights(summands.kernel, summands.widths, np.zeros((summands.dimension, 1)))
+    return add_copies(summands, merged, others, float(peak[0]))
 
 
 def _plan(
@@ -132,7 +167,9 @@ def _sum_pairs(summands: Summands, queries: Floats, rtol: float, own: Integers |
     tree = build + count * costs.sorting_cost(summands, count)
     tries_strips = not decays(summands.form) and 2 * costs.strips_cost(summands, count) < direct
     if tree < direct and (tries_strips or 0.15 * direct < tree):
-        tree = build + count * costs.probe_walks(summands, queries, rtol)[1].mean()
+        probe = costs.probe_walks(summands, queries, rtol)
+        tree = build + count * probe.walks.mean()
+        tries_strips &= 2 * probe.share * direct < tree
     if tries_strips:
         most_pairs = min(direct, tree) / costs.pair_cost(summands)
         if (logs := strips_sum(summands, queries, own, most_pairs)) is not None:

@@ -46,7 +46,7 @@ def choose_window(
     if not has_floor:
         low = np.maximum(low, summands.box[0] - horizon * summands.widest * summands.widths)
         high = np.minimum(high, summands.box[1] + horizon * summands.widest * summands.widths)
-    probed, walks = costs.probe_walks(summands, queries, rtol)
+    probed, walks, _ = costs.probe_walks(summands, queries, rtol)
     in_sight = ((low <= probed.T) & (high >= probed.T)).all(axis=1)
     if longest < 4 or not in_sight.any():
         return None
