@@ -19,7 +19,8 @@ from densitas.neighbors.packing import (
     words_per_point,
 )
 from densitas.neighbors.searcher import Points, Searcher
-from densitas.neighbors.tiles import cell_scanner, new_visitors
+from densitas.neighbors.tiles import cell_scanner
+from densitas.neighbors.visitors import new_visitors
 
 _VALUES_PER_TASK = 2**18
 

@@ -1,55 +1,29 @@
 """The inner loop of every scan: bounds for a tile of pairs in registers, then exact ranking."""
 
-import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Floats
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.lanes import as_single, convert, lowest_bit, pair_products
-from densitas._compute.vectors import (
-    Vector,
-    lane_bits,
-    lane_numbers,
-    load,
-    min_lanes,
-    peek,
-    select,
-    splat,
-    store,
+from densitas._compute.stack import on_stack
+from densitas._compute.vectors import Vector, lane_bits, load, peek, splat, store
+from densitas.neighbors.collecting import LIMIT, Found, bound
+from densitas.neighbors.packing import BLOCK, GROUP, Blocks, Workspace, rounding_allowance
+from densitas.neighbors.ranking import SQUARES, Ranker, accumulate
+from densitas.neighbors.visitors import (
+    QUEUE_LENGTH,
+    SCALE,
+    THRESHOLD,
+    Queue,
+    Visitors,
+    admit,
+    enqueue,
+    rank_queue,
 )
-from densitas.neighbors.collecting import LIMIT, REACH, Found, bound, first_lane, offer
-from densitas.neighbors.packing import (
-    BLOCK,
-    GROUP,
-    Blocks,
-    Workspace,
-    encode,
-    rounding_allowance,
-)
-from densitas.neighbors.ranking import SQUARES, Ranker, accumulate, exact_key
-
-# The fields of a row of `Visitors.terms`.
-_SCALE, _THRESHOLD = range(2)
-_LARGEST_SINGLE = 3e38
-
-
-class Visitors(NamedTuple):
-    """The queries that visit one cell, packed as its points are."""
-
-    queries: Integers
-    words: NDArray[np.int32]  # (visitors, words a point)
-    terms: NDArray[np.float32]  # (visitors, 2)
-    offsets: Floats
-
-
-def new_visitors(queries: int, words: int) -> Visitors:
-    room = queries + GROUP
-    packed, terms = np.zeros((room, words), np.int32), np.zeros((room, 2), np.float32)
-    return Visitors(np.empty(room, np.int64), packed, terms, np.empty(room))
 
 
 @cache
@@ -71,64 +45,50 @@ def cell_scanner(norm: int) -> Any:
 
         `located` holds the queries in the columns that were packed.
         """
-        bounds = np.empty(GROUP * BLOCK, np.float32)
-        slots = convert(lane_numbers(BLOCK), np.int32)
+        bounds, room = on_stack((GROUP * BLOCK,), np.float32), (QUEUE_LENGTH,)
+        queue = Queue(
+            on_stack(room, np.int64), on_stack(room, np.int64), on_stack(room, np.float32)
+        )
+        # After k of a visitor's points its limit may have fallen, and rule out the others.
+        step = found.k if found.k else QUEUE_LENGTH
         allowance = rounding_allowance(located.shape[1])
         for cell in range(gaps.shape[1]):
             count = 0
             for query in range(len(queries)):
                 store(visitors.queries, count, query)
                 count += peek(gaps, query * gaps.shape[1] + cell) <= bound(found, query, LIMIT)
-            _admit(norm, blocks, cell, located, found, visitors, count, space)
-            for block in range(blocks.starts[cell], blocks.starts[cell + 1]):
+            admit(norm, blocks, cell, located, found, visitors, count, space)
+            length, stop = 0, blocks.starts[cell + 1]
+            for block in range(blocks.starts[cell], stop):
                 for first in range(0, count, GROUP):
                     hits = _tile(norm, blocks, block, visitors, first, allowance, bounds)
-                    while hits:
-                        visitor, hits = first + lowest_bit(hits), hits & (hits - 1)
-                        values = load(bounds, (visitor - first) * BLOCK, BLOCK)
-                        query = peek(visitors.queries, visitor)
-                        # Lowest bound first: the limit then falls soonest.
-                        while lane_bits(values <= peek(visitors.terms, 2 * visitor + _THRESHOLD)):
-                            slot = first_lane(values == min_lanes(values))
-                            values = select(slots == slot, math.inf, values)
-                            point = peek(blocks.points, block * BLOCK + slot)
-                            reach = bound(found, query, REACH)
-                            key = exact_key(norm, ranker, queries, query, point, reach)
-                            offer(norm, ranker, found, query, key, point)
-                            _set_threshold(norm, blocks.unit, found, visitors, visitor)
+                    is_last = block + 1 == stop and first + GROUP >= count
+                    while hits or (is_last and length):
+                        is_due = True
+                        if hits:
+                            visitor, most = (
+                                first + lowest_bit(hits),
+                                min(length + step, QUEUE_LENGTH),
+                            )
+                            length, is_due = enqueue(
+                                ranker,
+                                blocks,
+                                block,
+                                visitors,
+                                visitor,
+                                bounds,
+                                queue,
+                                length,
+                                most,
+                            )
+                            hits &= hits if is_due else hits - 1
+                        if is_due:
+                            rank_queue(
+                                norm, ranker, blocks.unit, queries, found, visitors, queue, length
+                            )
+                            length = 0
 
     return scan
-
-
-@inlined
-def _admit(
-    norm: int,
-    blocks: Blocks,
-    cell: int,
-    located: Floats,
-    found: Found,
-    visitors: Visitors,
-    count: int,
-    space: Workspace,
-) -> None:
-    length = visitors.words.shape[1]
-    for visitor in range(count):
-        scale, offset = encode(norm, located, peek(visitors.queries, visitor), blocks, cell, space)
-        for word in range(length):
-            store(visitors.words, visitor * length + word, peek(space.words, word))
-        store(visitors.terms, 2 * visitor + _SCALE, -2 * scale if norm == SQUARES else scale)
-        store(visitors.offsets, visitor, offset)
-        _set_threshold(norm, blocks.unit, found, visitors, visitor)
-    for visitor in range(count, count + GROUP):
-        store(visitors.terms, 2 * visitor + _THRESHOLD, math.nan)  # Nothing is below NaN.
-
-
-@inlined
-def _set_threshold(norm: int, unit: float, found: Found, visitors: Visitors, visitor: int) -> None:
-    # The last term covers squares that the exact key loses to underflow.
-    limit = (bound(found, peek(visitors.queries, visitor), LIMIT) * (1 + 1e-6) + 1e-300) * unit
-    threshold = (limit * unit if norm == SQUARES else limit) - peek(visitors.offsets, visitor)
-    store(visitors.terms, 2 * visitor + _THRESHOLD, min(threshold, _LARGEST_SINGLE))
 
 
 @inlined
@@ -148,8 +108,8 @@ def _finish(
     values = convert(total[0], np.float32) if norm == SQUARES else total[1]
     values *= load(blocks.terms, 2 * block * BLOCK, BLOCK)
     offsets = load(blocks.terms, (2 * block + 1) * BLOCK, BLOCK)
-    values = values * peek(visitors.terms, 2 * visitor + _SCALE) + offsets
-    return values, values <= peek(visitors.terms, 2 * visitor + _THRESHOLD)
+    values = values * peek(visitors.terms, 2 * visitor + SCALE) + offsets
+    return values, values <= peek(visitors.terms, 2 * visitor + THRESHOLD)
 
 
 @inlined
