@@ -15,7 +15,7 @@ from densitas.neighbors.searcher import Points
 from densitas.neighbors.tree import JUMP, START, STOP, Tree
 from densitas.neighbors.tree_walk import box_keys
 
-_QUERIES, _POINTS, _NEAREST = 32, 768, 12
+MOST_QUERIES, SAMPLE_SIZE, _NEAREST = 32, 768, 12
 
 
 class Pilot(NamedTuple):
@@ -24,31 +24,38 @@ class Pilot(NamedTuple):
     limits: Floats  # each query's likely last limit, in the plain norm
     k: float  # the points within it
     dimension: float  # how the count of points grows with the radius, near the queries
+    nearby: float  # the share of points within three times the limit's radius
 
 
-def fly_pilot(points: Points, located: Table, k: int, reaches: Floats) -> Pilot:
+def fly_pilot(
+    points: Points, located: Table, k: int, reaches: Floats, count: int = MOST_QUERIES
+) -> Pilot:
     """The dimension is Levina and Bickel's estimate; it carries radii down to the full table."""
     total, columns = points.located.shape
-    sample = points.located[sample_positions(total, _POINTS)]
+    sample = points.located
+    if total > SAMPLE_SIZE:
+        sample = sample.take(sample_positions(total, SAMPLE_SIZE), axis=0)
     # So few queries say little about the next ones. The points stand in for them.
     source = points.located if k and len(located) < 8 else located
-    picks = slice(None, None, len(source) // _QUERIES + 1)
+    picks = slice(None, None, len(source) // count + 1)
     queries = np.array(source[picks], np.float64)
     keys = pairwise_keys(points.norm, queries, in_runs(sample))[:, : len(sample)]
     keys[keys == 0] = keys.max() or 1.0  # A query's own row says nothing.
-    keys.sort(axis=1)
-    radii = as_lengths(points.norm, keys[:, :_NEAREST])
+    expected = k * len(sample) / total
+    rank = min(max(int(expected), _NEAREST), len(sample))
+    nearest = np.sort(np.partition(keys, rank - 1, axis=1)[:, :rank], axis=1)
+    radii = as_lengths(points.norm, nearest[:, :_NEAREST])
     spread = (np.log(radii[:, -1:]) - np.log(radii)).sum(axis=1).mean()
     dimension = min(max((radii.shape[1] - 1) / max(spread, 1e-3), 1.0), columns)
     power = 2 if points.norm == SQUARES else 1
     if k:
-        expected = k * len(sample) / total
-        rank = max(int(expected), radii.shape[1])
-        limits = keys[:, rank - 1] * min(expected / rank, 1.0) ** (power / dimension)
-        return Pilot(sample, queries, limits, k, dimension)
-    with np.errstate(over="ignore"):
-        limits = reaches[picks] ** (power if points.ranker.form == POWERS else 1)
-    return Pilot(sample, queries, limits, 1 + total * np.mean(keys <= limits[:, None]), dimension)
+        limits = nearest[:, -1] * min(expected / rank, 1.0) ** (power / dimension)
+    else:
+        with np.errstate(over="ignore"):
+            limits = reaches[picks] ** (power if points.ranker.form == POWERS else 1)
+    within = k or 1 + total * np.count_nonzero(keys <= limits[:, None]) / keys.size
+    nearby = np.count_nonzero(keys / 3**power <= limits[:, None]) / keys.size
+    return Pilot(sample, queries, limits, within, dimension, nearby)
 
 
 def count_visits(norm: int, tree: Tree, queries: Floats, limits: Floats) -> float:

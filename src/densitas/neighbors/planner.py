@@ -9,7 +9,7 @@ from densitas.neighbors.clustering import cluster
 from densitas.neighbors.costs import Job
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.partial import leading_columns
-from densitas.neighbors.pilot import Pilot, count_visits, fly_pilot
+from densitas.neighbors.pilot import MOST_QUERIES, Pilot, count_visits, fly_pilot
 from densitas.neighbors.prototypes import (
     PrototypeSearcher,
     Training,
@@ -23,10 +23,13 @@ from densitas.neighbors.tree_search import TreeSearcher
 METHODS = ("auto", "tree", "scan", "partial", "prototype")
 _LOOKED_FOR = ("tree", "partial", "prototype")
 # Kind data fill this many dimensions, or have their spread in this many columns.
-_KIND_DIMENSION, _KIND_COLUMNS = 4, 8
+_KIND_DIMENSION, _KIND_COLUMNS = 1.5, 8
+# Up to here the sizes alone settle the choice.
+_FEW_COLUMNS = 4
 # A tree over this many values, or in few columns over eight times as many, is built before
 # another method could be priced and begun.
 _FEW_VALUES = 2**10
+_SHORTEST_SCAN = 200e3  # nanoseconds, with its packing
 
 
 class Planner:
@@ -34,7 +37,7 @@ class Planner:
 
     def __init__(self, points: Points, method: str, prototypes: int | None, is_exact: bool) -> None:
         located = points.located
-        most = _FEW_VALUES * (8 if located.shape[1] <= _KIND_DIMENSION else 1)
+        most = _FEW_VALUES * (8 if located.shape[1] <= _FEW_COLUMNS else 1)
         if method == "auto" and located.size <= most:
             method = "tree"
         self.points, self.method, self.chosen, self.is_exact = points, method, method, is_exact
@@ -84,50 +87,61 @@ class Planner:
     def _choose(self, located: Table, k: int, reaches: Floats, calls: int) -> str:
         """The data are looked at for a method only if, on kind data, it would clearly win."""
         job = self._job(located, k or 1 + len(self.points.located) / 1000, calls, not k)
-        costs, look = self._tree_and_scan(job, job.columns), 300e3 + 6e3 * job.columns
+        costs = {"tree": self._tree_estimate(job, job.tree_visits(job.columns))}
+        if costs["tree"] < _SHORTEST_SCAN:
+            return "tree"
+        costs["scan"] = self._scan_estimate(job)
+        if job.columns <= _FEW_COLUMNS or (k and min(costs.values()) < 2 * _SHORTEST_SCAN):
+            return min(costs, key=costs.__getitem__)
+        trials = min(6 + int(min(costs.values()) / 300e3), MOST_QUERIES)
+        look, kind_visits = job.look(trials), job.tree_visits(_KIND_DIMENSION)
         prototype_build = self._unless_built("prototype", job.prototype_build(self.prototypes))
 
         def may_win(method: str) -> bool:
             if method == "tree":
-                hope = self._tree_and_scan(job, _KIND_DIMENSION - 1)["tree"]
+                hope = self._tree_estimate(job, kind_visits)
             elif method == "partial":
                 hope = job.scan_build(_KIND_COLUMNS) + job.scan(_KIND_COLUMNS) + 3 * look
             else:
                 hope = prototype_build + job.prototype(self.prototypes, 2, job.rows / 10)
             return hope + look < 0.8 * min(costs.values())
 
-        if job.columns <= _KIND_DIMENSION or (k and not any(map(may_win, _LOOKED_FOR))):
+        if k and not any(map(may_win, _LOOKED_FOR)):
             return min(costs, key=costs.__getitem__)
-        pilot = fly_pilot(self.points, located, k, reaches)
+        pilot = fly_pilot(self.points, located, k, reaches, trials)
         job = job._replace(k=pilot.k)
-        costs = self._tree_and_scan(job, pilot.dimension)
+        # Clusters leave few points nearby, however many dimensions each of them fills.
+        visits = max(kind_visits, 1.5 * pilot.nearby * job.rows)
+        costs["tree"] = self._tree_estimate(job, min(visits, job.tree_visits(pilot.dimension)))
+        costs["scan"] = self._scan_estimate(job)
         if job.columns > 2 * _KIND_COLUMNS and may_win("partial"):
             costs["partial"] = 1.1 * self._partial_cost(job, pilot)
+        tree_build = self._unless_built("tree", job.tree_build())
+        # A tree that costs little to build is tried first, since it may settle the matter.
+        is_cheap = tree_build < 0.05 * min(costs.values())
+        if is_cheap and (costs["tree"] == min(costs.values()) or may_win("tree")):
+            costs["tree"] = self._tree_cost(job, pilot)
         if may_win("prototype"):
             costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
-        best, tree_build = min(costs.values()), self._unless_built("tree", job.tree_build())
-        if costs["tree"] == best or (tree_build < 0.05 * best and may_win("tree")):
+        if not is_cheap and costs["tree"] == min(costs.values()):
             costs["tree"] = self._tree_cost(job, pilot)
             if "prototype" not in costs and may_win("prototype"):
                 costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
         return min(costs, key=costs.__getitem__)
 
     def _tree_cost(self, job: Job, pilot: Pilot) -> float:
-        """By the leaves within a few last limits. A search starts wider, and sees a little more."""
+        """By the leaves that lie within the pilot's limits."""
         tree = (self.built.get("tree") or self.build("tree")).tree
-        few = slice(4 + min(job.queries // 100, 28))
-        visits = count_visits(self.points.norm, tree, pilot.queries[few], pilot.limits[few])
-        return job.tree(1.25 * visits)
+        return job.tree(count_visits(self.points.norm, tree, pilot.queries, pilot.limits))
 
     def _unless_built(self, method: str, cost: float) -> float:
         return 0.0 if method in self.built else cost
 
-    def _tree_and_scan(self, job: Job, dimension: float) -> dict[str, float]:
-        tree, scan = job.tree(job.tree_visits(dimension)), job.scan(job.columns)
-        return {
-            "tree": tree + self._unless_built("tree", job.tree_build()),
-            "scan": scan + self._unless_built("scan", job.scan_build(job.columns)),
-        }
+    def _tree_estimate(self, job: Job, visits: float) -> float:
+        return job.tree(visits) + self._unless_built("tree", job.tree_build())
+
+    def _scan_estimate(self, job: Job) -> float:
+        return job.scan(job.columns) + self._unless_built("scan", job.scan_build(job.columns))
 
     def _partial_cost(self, job: Job, pilot: Pilot) -> float:
         """The cost with the best number of leading columns, which are kept for the build."""

@@ -36,7 +36,7 @@ _SMALLEST_SHARE = 8
 # Fixed, so that means round alike, and trees agree, on every processor.
 _WIDTH = 8
 _VALUES_PER_TASK = 2**21
-_FEWEST_VALUES_TO_SHARE = 2**15
+_FEWEST_VALUES_TO_SHARE = 2**17
 
 
 class Tree(NamedTuple):

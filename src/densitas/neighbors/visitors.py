@@ -4,7 +4,7 @@ A survivor's row is seldom in cache. It is sent for as it joins the queue, and r
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +114,7 @@ def enqueue(
 
 
 @inlined
-def _fetch(table: Floats, row: int) -> None:
+def _fetch(table: NDArray[Any], row: int) -> None:
     dimension = table.shape[1]
     for axis in range(0, min(dimension + 7, _MOST_COLUMNS_FETCHED) if dimension else 0, 8):
         prefetch(table, row * dimension + min(axis, dimension - 1))
