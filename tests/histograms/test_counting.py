@@ -93,6 +93,29 @@ def test_the_sample_size_is_that_of_the_rows_inside(first, bins):
     assert density.sample_size == pytest.approx(inside.sum() ** 2 / (inside @ inside))
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_bad_value_is_named_in_either_of_two_columns(order, column):
+    rows = np.zeros((600, 2), order=order)
+    rows[77, column] = np.inf
+    with pytest.raises(ValueError, match=f"row 77, column {column}"):
+        ds.histogram(rows, 4, range=(-1, 1))
+
+
+@given(
+    low=st.floats(-1e15, 1e15),
+    ulps=st.floats(2, 300),
+    bins=st.integers(1, 90),
+    paired=st.booleans(),
+)
+def test_bins_a_few_floats_wide_are_counted_exactly(low, ulps, bins, paired):
+    edges = np.linspace(low, low + bins * ulps * 2 * np.spacing(abs(low) + 1), bins + 1)
+    near = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
+    rows = np.resize(near, (512, 1 + paired))
+    axes = [edges] * (1 + paired)
+    assert_array_equal(ds.histogram(rows, axes).counts, naive.cell_masses(rows, axes))
+
+
 def test_a_huge_weight_does_not_swallow_a_small_one():
     assert ds.histogram([0, 1], 2, weights=[1e17, 1]).counts.tolist() == [1e17, 1]
 

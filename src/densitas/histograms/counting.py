@@ -10,6 +10,7 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
 from densitas._compute.prefetch import prefetch
+from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     fma,
     lane_numbers,
@@ -29,6 +30,7 @@ from densitas.histograms.scanning import (
     NO_MASSES,
     VALUES_AHEAD,
     View,
+    ahead,
     flat,
     rows_per_call,
     view,
@@ -68,43 +70,58 @@ def count_rows(
 
 @compiled
 def _count(table: View, masses: Floats, mesh: Any, sums: Floats) -> float:
-    length, cells, squares = table[1], mesh[3], 0.0
-    found, spare, buffer = block_memory()
-    copies, spacing = sums, 1
+    length, cells = table[1], mesh[3]
+    may_copy = cells <= _MOST_CELLS_IF_CROWDED and length > 8 * cells
+    copies = np.empty((cells + 1) * _COPIES * may_copy)
+    return _count_blocks(table, masses, mesh, sums, copies, block_memory())
+
+
+@inlined
+def _count_blocks(
+    table: View, masses: Floats, mesh: Any, sums: Floats, copies: Floats, memory: Any
+) -> float:
+    length, cells, squares, spacing = table[1], mesh[3], 0.0, 1
+    found, spare, buffer = memory
     for first in range(0, length, BLOCK_ROWS):
         rows = min(BLOCK_ROWS, length - first)
         squares += locate(table, first, rows, mesh, spacing, found, spare, buffer)
-        if first == 0 and length > 8 * cells and _needs_copies(found, rows, cells):
-            copies, spacing = np.zeros((cells + 1) * _COPIES), _COPIES
+        if first == 0 and len(copies) and (cells <= _MOST_CELLS_COPIED or _is_crowded(found, rows)):
+            spacing = _COPIES
+            for at in range(len(copies)):
+                store(copies, at, 0.0)
             for row in range(rows):
                 store(found, row, peek(found, row) * _COPIES)
+        block = rows, masses, first, table[0], ahead(table, table[2] - 1, first)
         if spacing > 1:
-            squares += _scatter(found, rows, masses, first, cells * _COPIES, copies, 1)
+            squares += _scatter(found, block, cells * _COPIES, copies, 1)
         else:
-            squares += _scatter_with_spares(found, rows, masses, first, cells, sums)
+            squares += _scatter_with_spares(found, spare, block, cells, sums)
     for cell in range(cells + 1 if spacing > 1 else 0):
         _add(sums, cell, sum_lanes(load(copies, cell * _COPIES, _COPIES)))
     return squares
 
 
 @inlined
-def _needs_copies(found: Integers, rows: int, cells: int) -> bool:
-    """Copies stay in cache if the cells are few, or if heavy tails crowd the rows into a few."""
+def _is_crowded(found: Integers, rows: int) -> bool:
+    """Whether the rows share a few cells, as heavy tails make them. Copies then stay in cache."""
     repeats = 0
     for row in range(1, rows):
         repeats += peek(found, row) == peek(found, row - 1)
-    return cells <= (_MOST_CELLS_IF_CROWDED if 8 * repeats > rows else _MOST_CELLS_COPIED)
+    return 8 * repeats > rows
 
 
 @inlined
-def _scatter(
-    found: Integers, rows: int, masses: Floats, first: int, outside: int, sums: Floats, shift: int
-) -> float:
-    """Add each row's mass, `shift` places on from the row before. Returns the squares inside."""
+def _scatter(found: Integers, block: Any, outside: int, sums: Floats, shift: int) -> float:
+    """Add each row's mass, `shift` places on from the row before. Returns the squares inside.
+
+    It also fetches values for a later block, so that the memory is never idle.
+    """
+    rows, masses, first, values, later = block
     whole, squares, least = rows & -_COPIES, splat(0.0, _COPIES), splat(0.0, _COPIES)
     if len(masses):
         for row in range(0, whole, _COPIES):
             prefetch(masses, first + row + VALUES_AHEAD)
+            prefetch(values, later + row)
             mass, is_inside = (
                 load(masses, first + row, _COPIES),
                 load(found, row, _COPIES) != outside,
@@ -114,6 +131,7 @@ def _scatter(
                 _add(sums, peek(found, row + copy) + copy * shift, peek(masses, first + row + copy))
     else:
         for row in range(0, whole, _COPIES):
+            prefetch(values, later + row)
             for copy in range(_COPIES):
                 _add(sums, peek(found, row + copy) + copy * shift, 1.0)
     total, lowest = sum_lanes(squares), min_lanes(least)
@@ -128,15 +146,17 @@ def _scatter(
 
 @inlined
 def _scatter_with_spares(
-    found: Integers, rows: int, masses: Floats, first: int, outside: int, sums: Floats
+    found: Integers, moved: Integers, block: Any, outside: int, sums: Floats
 ) -> float:
     """In a large table only the first row's cell, likely the busiest, has copies: at the end."""
-    busy, spare = peek(found, 0), len(sums) - _COPIES
+    (rows, masses), spare = block[:2], len(sums) - _COPIES
     # The squares must still tell the rows outside, so those keep their own cell.
-    for row in range(0, 0 if busy == outside and len(masses) else rows, _COPIES):
-        cells = load(found, row, _COPIES)
-        store(found, row, select(cells == busy, lane_numbers(_COPIES) + spare, cells))
-    squares = _scatter(found, rows, masses, first, outside, sums, 0)
+    busy = spare if peek(found, 0) == outside and len(masses) else peek(found, 0)
+    # Not in place: that would compile to masked stores, which are slow.
+    for row in range(0, rows, LANES):
+        cells = load(found, row, LANES)
+        store(moved, row, select(cells == busy, lane_numbers(LANES) + spare, cells))
+    squares = _scatter(moved, block, outside, sums, 0)
     _add(sums, busy, sum_lanes(load(sums, spare, _COPIES)))
     store(sums, spare, splat(0.0, _COPIES))
     return squares

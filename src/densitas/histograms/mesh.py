@@ -111,7 +111,7 @@ def _is_even(edges: Floats, begin: int, bins: int) -> bool:
     low, high = edges[begin], edges[begin + bins]
     step = (high - low) / bins
     # Rounding must stay well under half a step, so that the nearest edge is a bin's own.
-    is_even = step > max(2.0**-49 * max(-low, high), 1e-300)
+    is_even = step > max(2.0**-48 * max(-low, high), 1e-300)
     for number in range(bins):
         is_even &= peek(edges, begin + number) == even_edge(float(number), low, step)
     return is_even

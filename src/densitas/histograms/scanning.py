@@ -25,7 +25,7 @@ from densitas._compute.vectors import (
 )
 
 BLOCK_ROWS = 256
-VALUES_AHEAD = 1024
+VALUES_AHEAD = 512
 _VALUES_IN_CACHE = 2**17
 _MOST_VALUES_PER_CALL = 2**20
 
@@ -75,10 +75,6 @@ def gather(table: View, axis: int, first: int, rows: int, buffer: Floats) -> int
     start = first * row_step + axis * axis_step
     if row_step == 1 and rows == BLOCK_ROWS:
         return start
-    if row_step == 2 and rows == BLOCK_ROWS:  # Constant bounds let the loop vectorise.
-        for row in range(BLOCK_ROWS):
-            store(buffer, row, peek(values, start + 2 * row))
-        return -1
     store(buffer, (rows - 1) & -LANES, splat(peek(values, start), LANES))
     for row in range(rows):
         store(buffer, row, peek(values, start + row * row_step))
