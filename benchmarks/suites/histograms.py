@@ -81,6 +81,14 @@ def blocks(shape, seed):
     return Contest(partial(ds.histogram, values, "blocks"), {"astropy": theirs}, shortfall, 1e-6)
 
 
+def knuth(length, seed):
+    from astropy.stats import histogram
+
+    data = draw("mixture", length, 0, 1, seed)[0]
+    peers = {"astropy": partial(histogram, data[:, 0], "knuth")}
+    return Contest(partial(ds.histogram, data, "knuth"), peers, count_error(data), 0)
+
+
 def rows(options):
     seed = options.seed
     for shape, dimension, weighted in [
@@ -102,5 +110,7 @@ def rows(options):
     yield Row("Histogram, 10M rows, uneven edges", None, partial(beside_numpy, uneven, 10**7, seed))
     for rule in "auto", "fd", "scott":
         yield Row(f'Histogram, 10M rows, "{rule}"', None, partial(beside_numpy, rule, 10**7, seed))
+    for label, length in {"100": 100, "100k": 10**5}.items():
+        yield Row(f'Histogram, {label} rows, "knuth"', None, partial(knuth, length, seed))
     for shape in "mixture", "uniform":
         yield Row(f"Bayesian blocks, 20k rows, {shape}", 30, partial(blocks, shape, seed))
