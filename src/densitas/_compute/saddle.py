@@ -68,6 +68,18 @@ def _stirling_rests(table: Floats, out: Floats) -> None:
         out[i] = _stirling_rest(table[0, i])
 
 
+@inlined
+def _split_deviance(successes: Vector, failures: Vector, p: Vector, q: Vector) -> Vector:
+    total, difference = successes + failures, failures * p - successes * q
+    return _deviance(successes, total * p, difference) + _deviance(failures, total * q, -difference)
+
+
+@compiled
+def _split_deviances(table: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = _split_deviance(table[0, i], table[1, i], table[2, i], table[3, i])
+
+
 def deviance(count: Any, mean: Any, difference: Any = None) -> Any:
     """k ln(k/m) + m − k for k, m ≥ 0. Pass m − k if it is known better than m is."""
     return elementwise(_deviances, count, mean, mean - count if difference is None else difference)
@@ -80,8 +92,7 @@ def stirling_rest(count: Any) -> Any:
 
 def split_deviance(successes: Any, failures: Any, p: Any, q: Any) -> Any:
     """The deviance of two counts from their shares p and q = 1 − p of the total."""
-    total, difference = successes + failures, failures * p - successes * q
-    return deviance(successes, total * p, difference) + deviance(failures, total * q, -difference)
+    return elementwise(_split_deviances, successes, failures, p, q)
 
 
 def log_binomial(successes: Any, failures: Any, p: Any, q: Any, total: Any) -> Any:

@@ -1,5 +1,6 @@
 """One of K labels, of any type."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -110,6 +111,8 @@ class Categorical(Univariate, ShareFamily):
     def _read_points(self, data: Data, name: str) -> Any:
         if name == "q":
             return super()._read_points(data, name)
+        if isinstance(data, str | int | np.integer) and data in self._places:
+            return np.array(self._places[data], np.float64)
         is_single = isinstance(data, str | bytes) or not hasattr(data, "__len__")
         shape = () if is_single else np.shape(data) if self.batch_shape else (-1,)
         codes, labels = encode(
@@ -119,6 +122,11 @@ class Categorical(Univariate, ShareFamily):
         if name == "x":  # For cdf and sf, a value between two labels counts as the lower one.
             positions = self._ranks(labels, positions, codes)
         return positions.take(codes).reshape(shape)
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        labels = [] if self.labels.dtype.kind in "mM" else self.labels.tolist()
+        return {label: place for place, label in enumerate(labels)}
 
     def _ranks(self, labels: Labels, positions: Floats, codes: Any) -> Any:
         if not (positions.take(codes) < 0).any():
@@ -134,11 +142,15 @@ class Categorical(Univariate, ShareFamily):
         return 0.0, len(self.labels) - 1.0
 
     def _tail(self, x: Any, upper: bool) -> Any:
-        return look_up(tail_table(self.p, upper), x)
+        return look_up(self._tails[upper], x)
+
+    @cached_property
+    def _tails(self) -> tuple[Floats, Floats]:
+        return tail_table(self.p, upper=False), tail_table(self.p, upper=True)
 
     def _quantile(self, q: Any, upper: bool) -> Any:
         sign = -1.0 if upper else 1.0
-        table = sign * tail_table(self.p, upper)[..., :-1]
+        table = sign * self._tails[upper][..., :-1]
         if self.batch_shape:
             return np.count_nonzero(table < sign * lift(q), axis=-1)
         return np.searchsorted(table, sign * q)

@@ -1,5 +1,6 @@
 """Counts in K categories."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -104,7 +105,11 @@ class Multinomial(ShareFamily):
 
     def _log_density(self, x: Any) -> Any:
         each = deviance(x, lift(self.n) * self.p) + stirling_rest(x)
-        return stirling_rest(self.n) - each @ np.ones(each.shape[-1])
+        return self._whole_rest - each @ np.ones(each.shape[-1])
+
+    @cached_property
+    def _whole_rest(self) -> Any:
+        return stirling_rest(self.n)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return rng.multinomial(np.int64(self.n), self.p, size)
@@ -144,7 +149,5 @@ class Multinomial(ShareFamily):
 
 
 def counts_that_add_to(n: Any) -> Domain:
-    return COUNT_VECTOR._replace(
-        text="a vector of counts that add up to n",
-        condition=lambda x: x @ np.ones(x.shape[-1]) == n,
-    )
+    text = "a vector of counts that add up to n"
+    return Domain(text, 0.0, whole=True, rank=1, condition=lambda x: x @ np.ones(x.shape[-1]) == n)

@@ -18,6 +18,8 @@ from densitas.families.moments import Block, Moments
 from densitas.families.reduction import SQUARE, reduce_columns
 from densitas.families.solvers import find_root
 
+_MOST_PLAIN_DF = 500
+
 
 class ScatterFamily(ExponentialFamily):
     """T = X^power ~ Wishart(df, scale^power), for a power of ±1. u = (Tᵢⱼ for i ≤ j, ln |X|).
@@ -144,9 +146,19 @@ class ScatterFamily(ExponentialFamily):
         return self._peak - other._peak + ((other.df - self.df) * self._gap() + apart) / 2
 
     def _log_density(self, x: Any) -> Any:
-        raised, centre = self._raised(x), self._centre()
-        apart = self.df * mx.determinant_gap(raised, centre, raised - centre)
-        return self._peak - (apart + (self._sides() + 1) * mx.log_determinant(x)) / 2
+        raised, size = self._raised(x), mx.log_determinant(x)
+        if (plain := self._plain_terms) is None:
+            gap = mx.determinant_gap(raised, centre := self._centre(), raised - centre)
+        else:
+            gap = np.vecdot(_flat(raised), plain[0]) + plain[1] - self._power * size
+        return self._peak - (self.df * gap + (self._sides() + 1) * size) / 2
+
+    @cached_property
+    def _plain_terms(self) -> tuple[Floats, Any] | None:
+        """Of tr Q − D − ln |Q| as it is written, unless df would magnify its rounding."""
+        if np.max(self.df) > _MOST_PLAIN_DF:
+            return None
+        return _flat(mx.inverse(self._centre())), mx.log_determinant(self._centre()) - self._sides()
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return self._draw_with_roots(rng, size)[0]

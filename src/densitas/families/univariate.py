@@ -162,5 +162,7 @@ def tail_table(masses: Floats, upper: bool) -> Floats:
 
 def look_up(table: Floats, x: Any) -> Any:
     """The entries at positions `x` of the last axis. `x` broadcasts against the other axes."""
-    positions = np.clip(x, 0, table.shape[-1] - 1).astype(np.int64)
+    positions = np.minimum(np.maximum(x, 0), table.shape[-1] - 1).astype(np.int64)
+    if table.ndim == 1:
+        return table[positions]
     return table[(*np.indices(table.shape[:-1], sparse=True), positions)]

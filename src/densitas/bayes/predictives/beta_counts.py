@@ -13,6 +13,7 @@ from densitas.bayes.comparison import beta_exceeds
 from densitas.families.beta import Beta
 from densitas.families.discrete import Discrete
 from densitas.families.domains import COUNT, POSITIVE, Domain
+from densitas.families.gamma_powers import log_peak
 from densitas.families.geometric import Geometric
 from densitas.families.matrices import lift
 from densitas.families.negative_binomial import NegativeBinomial
@@ -38,9 +39,10 @@ class BetaCounts(Discrete):
     def _log_arrangements(self, successes: Any, failures: Any, trials: Any) -> Any:
         """The log probability of these counts in a fixed number of trials."""
         total = self.a + self.b + trials
-        posterior = Beta._unchecked(a=self.a + successes, b=self.b + failures)
-        p, q = posterior.a / total, posterior.b / total
-        update = self._prior._log_density_of_logit(p, q) - posterior._peak
+        a, b = self.a + successes, self.b + failures
+        p, q = a / total, b / total
+        peak = log_peak(a) + log_peak(b) - log_peak(total)  # of the posterior
+        update = self._prior._log_density_of_logit(p, q) - peak
         return log_binomial(successes, failures, p, q, trials) + update
 
     def _points_per_task(self) -> int:

@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.saddle import split_deviance, stirling_rest
 from densitas.bayes.predictives.beta_counts import BetaBinomial
 from densitas.families.dirichlet import Dirichlet
 from densitas.families.distribution import Distribution
 from densitas.families.domains import COUNT, POSITIVE_VECTOR, Domain
+from densitas.families.gamma_powers import log_peak
 from densitas.families.matrices import lift
-from densitas.families.multinomial import Multinomial, counts_that_add_to
+from densitas.families.multinomial import counts_that_add_to
 from densitas.families.negative_binomial import NegativeBinomial
 from densitas.families.parts import conditional_of_parts, marginal_of_parts
 
@@ -43,11 +45,16 @@ class DirichletMultinomial(Distribution):
         return Dirichlet._unchecked(alpha=self.alpha)
 
     def _log_density(self, x: Any) -> Any:
-        """By Bayes' rule, at the posterior's mean."""
-        posterior = Dirichlet._unchecked(alpha=self.alpha + x)
-        p = posterior._mean()
-        update = self._prior._log_density(p) - posterior._log_density(p)
-        return Multinomial._unchecked(n=self.n, p=p)._log_density(x) + update
+        """By Bayes' rule at the posterior's mean, in deviances from it, which do not cancel."""
+        total = self.alpha.sum(axis=-1)
+        share, rest = lift(total / (total + self.n)), lift(self.n / (total + self.n))
+        each = split_deviance(self.alpha, x, share, rest) + log_peak(self.alpha + x)
+        return self._peak - (each + stirling_rest(x)) @ np.ones(x.shape[-1])
+
+    @cached_property
+    def _peak(self) -> Any:
+        total = self.alpha.sum(axis=-1) + self.n
+        return self._prior._peak + stirling_rest(self.n) + log_peak(total)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return rng.multinomial(np.int64(self.n), self._prior._draw(rng, size))
