@@ -9,7 +9,9 @@ from densitas.bayes.charts import ROOM, chart_about
 from densitas.bayes.pairs.general import General
 from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.slopes import SLOPES
+from densitas.bayes.sparse_counts import SparseCounts
 from densitas.families import matrices as mx
+from densitas.families.dirichlet import Dirichlet
 from densitas.families.moments import Moments, pool
 from densitas.families.statistics import Statistics
 
@@ -26,27 +28,38 @@ def best_prior(pair: Pair, statistics: Statistics) -> Any:
     if isinstance(pair, General):
         return _best_general_prior(pair, moments)
 
+    evidence, slopes = _evidence_and_slopes(pair, moments)
+
     def loss(prior: Any) -> float:
-        value = -np.mean(pair.log_evidence(prior, pair.update(prior, moments), moments))
-        return float(value) if np.isfinite(value) else 1e100
+        return -float(value) if np.isfinite(value := evidence(prior)) else 1e100
 
     start = min(_starts(pair, moments), key=loss)
     chart = chart_about(start, moments)
     floor = loss(start)  # The search then stops on changes in evidence, which have no unit.
 
     def slope(z: Floats) -> Floats:
-        prior = chart.prior(z)
-        return -chart.slope(z, SLOPES[type(start)](prior, pair.update(prior, moments)))
+        return -chart.slope(z, slopes(chart.prior(z)))
 
     result = minimize(
         lambda z: loss(chart.prior(z)) - floor,
         np.zeros(len(chart.room)),
-        jac=slope if type(start) in SLOPES else "3-point",
+        jac=slope if type(start) in (*SLOPES, Dirichlet) else "3-point",
         method="L-BFGS-B",
         bounds=np.outer(chart.room, [-1, 1]),
         options={"ftol": 1e-13, "gtol": 1e-8, "maxfun": 10**6, "maxiter": 500},
     )
     return type(start)(**chart.prior(result.x).parameters)
+
+
+def _evidence_and_slopes(pair: Pair, moments: Moments) -> tuple[Any, Any]:
+    """Functions of the prior: the groups' mean log evidence, but for a constant, and its slopes."""
+    if Dirichlet in pair.priors:
+        counts = SparseCounts(moments.total)
+        return counts.mean_log_evidence, counts.slopes
+    return (
+        lambda prior: np.mean(pair.log_evidence(prior, pair.update(prior, moments), moments)),
+        lambda prior: SLOPES[type(prior)](prior, pair.update(prior, moments)),
+    )
 
 
 def _best_general_prior(pair: General, moments: Moments) -> Any:
@@ -85,7 +98,8 @@ def _starts(pair: Pair, moments: Moments) -> list[Any]:
     if pooled is None or not np.isfinite(pooled.natural).all():
         raise ValueError(
             f"No prior maximises the evidence: pooled, these rows lie on the edge of what "
-            f"{pair.family} allows, as when all are equal. Give Conjugate a prior of your own."
+            f"{pair.family} allows, as when all are equal or a category never occurs. Give "
+            "Conjugate a prior of your own."
         )
     typical = np.median(moments.size[moments.size > 0]) / getattr(pair.blank, "n", 1.0)
     return [pair.from_general(pooled, typical * share) for share in (1e-3, 1e-2, 0.1, 1.0)]

@@ -11,13 +11,8 @@ import numpy as np
 from densitas.bayes.matrix_priors import NormalWishart
 from densitas.bayes.normal_priors import NormalGamma
 from densitas.families import matrices as mx
-from densitas.families.dirichlet import Dirichlet
 from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.wishart import Wishart
-
-
-def _dirichlet(prior: Any, posterior: Any) -> dict[str, Any]:
-    return {"alpha": posterior.expectation.mean(axis=0) - prior.expectation}
 
 
 def _normal_vector(prior: Any, posterior: Any) -> dict[str, Any]:
@@ -60,9 +55,8 @@ def _mean_slopes(kappa: Any, kappas: Any, apart: Any, pull: Any) -> dict[str, An
     }
 
 
-# The other priors have two parameters.
+# A Dirichlet has `SparseCounts`, and the other priors have two parameters.
 SLOPES: dict[type, Any] = {
-    Dirichlet: _dirichlet,
     MultivariateNormal: _normal_vector,
     Wishart: _wishart,
     NormalWishart: _normal_wishart,
