@@ -9,7 +9,8 @@ from scipy import special
 import densitas as ds
 from densitas.bayes import empirical
 from densitas.bayes.charts import chart_about
-from densitas.bayes.slopes import SLOPES
+from densitas.bayes.volumes import log_volumes
+from tests.families.members import Maxwell
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,7 @@ from densitas.bayes.slopes import SLOPES
     [
         (ds.Gamma(3, 1), [1e-100, 1e3, 1e6, 1e12]),
         (ds.InverseGamma(3, 1), [1e-6, 1e100]),
+        (ds.InverseGaussian(2, 5), [1e-4, 1e3, 1e12, 1e40]),
         (ds.Beta(3, 8), [1e-100, 1 - 1e-15]),
         (ds.VonMises(0, 3000), [1, 3]),
         (ds.Dirichlet([2, 3, 4]), [[1e-60, 0.5, 0.5]]),
@@ -31,6 +33,74 @@ def test_a_far_predictive_is_the_ratio_of_evidences(member, far):
     assert_allclose(model.predictive().logpdf(far), expected, atol=0.1)
 
 
+@pytest.mark.parametrize("nu", [1, 5, 300])
+@pytest.mark.parametrize(
+    "member",
+    [
+        ds.Gamma(0.2, 1e5),
+        ds.InverseGamma(1e6, 2),
+        ds.InverseGaussian(2, 0.5),
+        ds.VonMises(1, 1e-3),
+        ds.VonMises(1, 1e4),
+        ds.Beta(0.1, 0.3),
+        ds.Beta(1e3, 0.5),
+    ],
+    ids=repr,
+)
+def test_a_family_s_own_normaliser_is_that_of_the_rays(member, nu):
+    prior = ds.Conjugate(type(member), chi=member.expectation, nu=nu).prior
+    with np.errstate(all="ignore"):
+        expected = np.log(prior._rays.nodes(prior._kernel)[1].sum())
+    assert log_volumes(prior.peak, prior.nu)[0] == pytest.approx(expected, abs=3e-6 / nu)
+
+
+def test_the_far_tail_of_an_inverse_gaussian_predictive_is_a_power():
+    """The posterior reaches an infinite mean, so the density falls as x^(−5/2) in the end."""
+    model = ds.Conjugate(ds.InverseGaussian, chi=ds.InverseGaussian(2, 5).expectation, nu=30)
+    predictive, x = model.predictive(), np.array([1e9, 1e20])
+    assert_allclose(predictive.sf(x), predictive.pdf(x) * x / 1.5, rtol=3e-3)
+    assert np.diff(predictive.logpdf(x)) / np.diff(np.log(x)) == pytest.approx(-2.5, rel=1e-4)
+
+
+class Counts(ds.CustomFamily):
+    support, discrete = (0, np.inf), True
+    u = staticmethod(lambda x: [x])
+    log_h = staticmethod(lambda x: -special.gammaln(x + 1))
+    A = staticmethod(lambda eta: np.exp(eta[0]))
+
+
+class Shifted(ds.CustomFamily):
+    u = staticmethod(lambda x: [x])
+    log_h = staticmethod(lambda x: -(x**2 + np.log(2 * np.pi)) / 2)
+    A = staticmethod(lambda eta: eta[0] ** 2 / 2)
+
+
+@pytest.mark.parametrize(
+    ("family", "twin", "far"),
+    [
+        (Maxwell, lambda x: ds.BetaPrime(1.5, 16, 30).logpdf(x**2) + np.log(2 * x), [2, 12, 1e40]),
+        (Counts, ds.NegativeBinomial(30, 10 / 11).logpdf, [0, 20, 500, 1e5]),
+        (Shifted, ds.Normal(3, 1.1**0.5).logpdf, [-1e3, -30, 4, 60]),
+    ],
+    ids=["half line", "counts", "line"],
+)
+def test_the_far_tails_of_a_custom_predictive(family, twin, far):
+    predictive = ds.Conjugate(family, chi=[3.0], nu=10).predictive()
+    assert_allclose(predictive.logpdf(far), twin(np.array(far)), rtol=5e-4)
+    if family is Maxwell:
+        assert predictive.sf(100) == pytest.approx(ds.BetaPrime(1.5, 16, 30).sf(1e4), 0.01, 0)
+
+
+@pytest.mark.parametrize(
+    "member", [ds.Beta(3e12, 5e12), ds.InverseGaussian(5, 1e14), ds.VonMises(1, 1e14)], ids=repr
+)
+def test_a_narrow_predictive_is_nearly_student_s(member):
+    x = member.sample(12, rng=0)
+    predictive = ds.Conjugate(type(member)).update(x).predictive()
+    twin = ds.StudentT(len(x) + 3, x.mean(), x.std() * np.sqrt((len(x) + 1) / (len(x) + 3)))
+    assert_allclose(predictive.logpdf(x), twin.logpdf(x), atol=1e-5)
+
+
 def test_the_far_tails_of_a_gamma_predictive():
     """Given the shape it is a beta prime, which leaves one sum over the shape."""
     x, shape = ds.Gamma(3, 1).sample(30, rng=1), np.geomspace(1e-5, 50, 4000)
@@ -38,11 +108,11 @@ def test_the_far_tails_of_a_gamma_predictive():
     logs = shape * np.log(x).sum() - len(x) * special.gammaln(shape) + np.log(shape)
     weights = special.softmax(logs + special.gammaln(order) - order * np.log(total))
     predictive = ds.Conjugate(ds.Gamma).update(x).predictive()
-    for y, error in (10, 1e-7), (1e3, 0.15), (1e6, 0.15):
+    for y, error in (10, 1e-7), (1e3, 0.01), (1e6, 0.01):
         tail = weights @ special.betainc(order, shape, total / (total + y))
         assert predictive.sf(y) == pytest.approx(tail, rel=error, abs=0)
     tail = weights @ special.betainc(shape, order, 1e-100 / total)
-    assert predictive.cdf(1e-100) == pytest.approx(tail, rel=0.15, abs=0)
+    assert predictive.cdf(1e-100) == pytest.approx(tail, rel=0.01, abs=0)
     assert predictive.sf(predictive.isf(1e-40)) == pytest.approx(1e-40, rel=1e-6, abs=0)
 
 
@@ -72,8 +142,10 @@ def test_the_slope_of_the_evidence_against_a_difference(family):
         return pair.log_evidence(prior, pair.update(prior, moments), moments).mean()
 
     z, step = rng.normal(size=(2, len(chart.room))) * [[0.2], [1e-6]]
-    prior = chart.prior(z)
-    slope = chart.slope(z, SLOPES[type(prior)](prior, pair.update(prior, moments)))
+    quick, slopes = empirical._evidence_and_slopes(pair, moments)
+    rise = evidence(z) - evidence(0 * z)
+    assert quick(chart.prior(z)) - quick(chart.start) == pytest.approx(rise)
+    slope = chart.slope(z, slopes(chart.prior(z)))
     assert 2 * slope @ step == pytest.approx(evidence(z + step) - evidence(z - step), rel=1e-5)
 
 

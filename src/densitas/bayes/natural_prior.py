@@ -8,6 +8,7 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas._compute.saddle import LOG_2PI
 from densitas.bayes.cubature import Rays, cast_rays
+from densitas.bayes.volumes import log_volumes
 from densitas.families import matrices as mx
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import POSITIVE, VECTOR
@@ -103,11 +104,12 @@ class NaturalPrior(Distribution):
     @quietly
     def _log_volume(self) -> Any:
         """ln of the kernel's integral."""
-        if self.batch_shape and self.method == "quadrature":
-            each = (self._unchecked(**self._selected(i)) for i in range(len(self.nu)))
-            return np.array([density._log_volume for density in each])
         if self.method == "quadrature":
-            return np.log(self._rays.nodes(self._kernel)[1].sum())
+            logs = log_volumes(self.peak, self.nu)
+            for i in np.flatnonzero(np.isnan(logs)):
+                one = self._unchecked(**self._selected(i)) if self.batch_shape else self
+                logs[i] = np.log(one._rays.nodes(one._kernel)[1].sum())
+            return logs.reshape(np.shape(self.nu))[()]
         self._require(np.isfinite(volume := self._laplace_volume()), *_ILL_CONDITIONED)
         return volume
 
@@ -130,13 +132,17 @@ class NaturalPrior(Distribution):
         kept = masses > 1e-18 * masses.sum()
         return self._centre + offsets[kept], masses[kept] / masses[kept].sum()
 
+    @cached_property
+    def _fine_nodes(self) -> tuple[Floats, Floats]:
+        return self._nodes(fine=True)
+
     def _log_density(self, x: Any) -> Any:
         return self._kernel(x - self._centre) - self._log_volume
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         if self.method == "laplace":
             return self._centre + self._draw_normal(rng, size[0])
-        nodes, weights = self._nodes(fine=True)
+        nodes, weights = self._fine_nodes
         offsets = nodes[rng.choice(len(weights), size, p=weights)] - self._centre
         for _ in range(8):  # Metropolis steps keep the density, and move the draws off the nodes.
             steps = np.subtract(*nodes[rng.choice(len(weights), (2, *size), p=weights)]) / 2

@@ -200,6 +200,10 @@ class ExponentialFamily(FamilyRules):
             - self._log_partition()
         )
 
+    def _own_mean_and_gap(self) -> tuple[Any, Any]:
+        """Those of this member's rows. A narrow member's expectation has lost the gap's digits."""
+        return self._mean_and_gap(self.expectation)
+
     def _kl(self, other: Any) -> Any:
         """The Bregman divergence of A."""
         rise = np.vecdot(other._natural() - self._natural(), self._expectation())

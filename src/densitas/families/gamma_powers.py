@@ -56,6 +56,9 @@ class GammaFamily(Univariate, ExponentialFamily):
         mean = expectation[..., 1]
         return mean, np.log(mean) - self._power * expectation[..., 0]
 
+    def _own_mean_and_gap(self) -> tuple[Any, Any]:
+        return self.shape / self._rate(), digamma_gap(self.shape)
+
     def _fisher(self) -> Floats:
         rate = self._rate()
         return symmetric(trigamma(self.shape), self._power / rate, self.shape / rate**2)
@@ -105,6 +108,8 @@ class GammaFamily(Univariate, ExponentialFamily):
 
 class KnownShape(RateFamily, GammaFamily):
     """u = t and η = −rate."""
+
+    _own_mean_and_gap = ExponentialFamily._own_mean_and_gap
 
     def _order(self) -> Any:
         return self.shape

@@ -56,6 +56,9 @@ class InverseGaussian(Univariate, ExponentialFamily):
     def _mean_and_gap(self, expectation: Floats) -> tuple[Any, Any]:
         return expectation[..., 0], expectation[..., 1] - 1 / expectation[..., 0]
 
+    def _own_mean_and_gap(self) -> tuple[Any, Any]:
+        return self.mu, 1 / self.shape
+
     def _fisher(self) -> Floats:
         return symmetric(self.mu**3, -self.mu, 1 / self.mu + 2 / self.shape) / lift(self.shape, 2)
 

@@ -30,12 +30,16 @@ class Scanned(Distribution):
         for _ in range(6):
             x = np.unique(np.round(x) if self.discrete else x)
             x = x[np.isfinite(x) & (x >= low) & (x <= high)]
-            logs = self._log_density_anywhere(x)
+            logs = self._rough_log_density(x)
             masses = logs + np.log(np.gradient(x))
             held = np.flatnonzero(masses > masses.max() - 45)
             scan = x[max(held[0] - 1, 0) : held[-1] + 2], logs[max(held[0] - 1, 0) : held[-1] + 2]
             x = np.interp(np.linspace(0, len(scan[0]) - 1, 2049), range(len(scan[0])), scan[0])
         return scan
+
+    def _rough_log_density(self, x: Any) -> Any:
+        """Good enough to find the mass."""
+        return self._log_density_anywhere(x)
 
     def _knots(self) -> Floats:
         x, logs = self._scan

@@ -60,6 +60,9 @@ class SimplexFamily(ExponentialFamily):
         log_total = np.logaddexp.reduce(expectation, axis=-1, keepdims=True)
         return np.exp(expectation - log_total), np.zeros_like(expectation) - log_total
 
+    def _own_mean_and_gap(self) -> tuple[Any, Any]:
+        return self._alphas() / self._alphas().sum(axis=-1, keepdims=True), self._gaps()
+
     def _fisher(self) -> Floats:
         alphas = self._alphas()
         return diagonal_matrix(trigamma(alphas)) - lift(trigamma(alphas.sum(axis=-1)), 2)

@@ -64,6 +64,10 @@ class SphereFamily(ExponentialFamily):
         gap = (1 - np.vecdot(expectation, expectation)) / expectation.shape[-1]
         return expectation, np.zeros_like(expectation) + lift(np.where(gap > 0, gap, np.nan))
 
+    def _own_mean_and_gap(self) -> tuple[Any, Any]:
+        mean, rest = self.expectation, bessel_complement(self._sides(), self.kappa)
+        return mean, np.zeros_like(mean) + lift(rest * (2 - rest) / self._sides())
+
     def _fisher(self) -> Floats:
         along, across = bessel_variances(self._sides(), self.kappa)
         projection = outer(self._direction())

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.pool import parallel_map
 from densitas.bayes.natural_prior import NaturalPrior
 from densitas.bayes.pairs.pair import Pair
 from densitas.bayes.predictives.mixture import Mixture
+from densitas.families.distribution import quietly
 from densitas.families.moments import Moments
 from densitas.families.von_mises import VonMises
 
@@ -45,7 +47,8 @@ class General(Pair):
     def intervals(self, posterior: Any, level: float) -> dict[str, tuple[Any, Any]]:
         if posterior.batch_shape:
             single = posterior._labelled(groups=None)
-            each = [self.intervals(single[i], level) for i in range(len(posterior.nu))]
+            of_group = quietly(lambda i: self.intervals(single[i], level))
+            each = parallel_map(of_group, range(len(single.nu)))
             ends = {name: np.array([one[name] for one in each]) for name in each[0]}
             return {name: (both[:, 0], both[:, 1]) for name, both in ends.items()}
         nodes, weights = posterior._nodes(fine=True)

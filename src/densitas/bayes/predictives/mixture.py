@@ -1,20 +1,25 @@
 """The predictive where it has no name: a family's members, averaged over a posterior's nodes."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas._compute.gauss import gauss_rule
-from densitas.bayes.predictives.far_tails import mend
+from densitas.bayes.predictives.far_tails import exact_ratios, mend, posterior_about
+from densitas.bayes.predictives.ladder import Ladder
+from densitas.bayes.volumes import has_rule
 from densitas.families import matrices as mx
-from densitas.families.distribution import Distribution
+from densitas.families.distribution import Distribution, quietly
 from densitas.families.scanned import Scanned
 from densitas.families.univariate import Symmetric, Univariate
 from densitas.families.von_mises import VonMises
 
 _PAIRS_PER_STEP = 2**16
+_MOST_ROWS_FOR_RATIOS = 1e6  # Their rounding grows with ν, while a mixture only gets better.
+_FAR_GAIN = 3.0  # in nats
 
 
 class Mixture(Distribution):
@@ -57,7 +62,37 @@ class Mixture(Distribution):
         parts = [reduce(points[start : start + step]) for start in range(0, len(points), step)]
         return np.concatenate([[], *parts]).reshape(x.shape[: x.ndim - len(self._event_shape)])
 
+    @cached_property
+    def _posterior(self) -> Any:
+        return posterior_about(self.typical)
+
+    @cached_property
+    @quietly
+    def _ladder(self) -> Ladder:
+        return Ladder(self._posterior)
+
     def _log_density(self, x: Any) -> Any:
+        if not self._is_exact:
+            return self._log_mended(x)
+        logs = np.array(exact_ratios(self._posterior, x))
+        if (doubtful := np.isnan(logs)).any():
+            logs[doubtful] = self._log_mended(np.asarray(x)[doubtful])
+        return logs
+
+    @property
+    def _is_exact(self) -> bool:
+        return has_rule(self.typical) and self.typical.sample_size < _MOST_ROWS_FOR_RATIOS
+
+    def _log_mended(self, x: Any) -> Any:
+        logs = self._log_average(x)
+        if self.dimension == 1 and not isinstance(self.typical, VonMises):
+            return self._ladder.mend(x, logs, None)
+        return self._mended(x, logs)
+
+    def _mended(self, x: Any, logs: Any) -> Any:
+        return mend(self._posterior, x, logs)
+
+    def _log_average(self, x: Any) -> Any:
         def reduce(points: Any) -> Floats:
             logs = self.members._log_density(points)
             top = np.maximum(logs.max(axis=1), -1e308)
@@ -69,12 +104,19 @@ class Mixture(Distribution):
 class ScannedMixture(Scanned, Mixture):
     """Of a user's own family, whose members give only their logpdf."""
 
+    def _rough_log_density(self, x: Any) -> Any:
+        return np.where(self._space.contains(x), self._log_average(x), -np.inf)
+
+    def _mended(self, x: Any, logs: Any) -> Any:
+        """Each point costs a numerical fit, so only those far from the mode's member get one."""
+        logs = np.array(logs)
+        if (far := logs - self.typical._log_density(x) > _FAR_GAIN).any():
+            logs[far] = super()._mended(x[far], logs[far])
+        return logs
+
 
 class NamedMixture(Mixture):
     """Of members that can be sampled, and whose moments are known."""
-
-    def _log_density(self, x: Any) -> Any:
-        return mend(self.typical, x, super()._log_density(x), type(self.typical)._log_density)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return self.members[rng.choice(len(self.weights), size, p=self.weights)]._draw(rng, size)
@@ -103,8 +145,8 @@ class UnivariateMixture(NamedMixture, Univariate):  # type: ignore[misc]
     def _tail(self, x: Any, upper: bool) -> Any:
         tails = self._across_members(x, lambda y: self.members._tail(y, upper) @ self.weights)
         logs = np.log(tails)
-        mended = mend(self.typical, x, logs, lambda members, y: np.log(members._tail(y, upper)))
-        return np.where(mended > logs, np.exp(mended), tails)
+        mended = self._ladder.mend(x, logs, upper)
+        return np.where(mended == logs, tails, np.exp(mended))
 
     def _knots(self) -> Floats:
         return self.typical._knots()
