@@ -3,7 +3,7 @@
 import numpy as np
 
 import densitas as ds
-from benchmarks.wide import Call, peer
+from benchmarks.wide import FEW, Call, peer, plain
 
 
 def normal_by_scipy(c):
@@ -16,7 +16,115 @@ def gamma_by_scipy(c):
     return gamma.logpdf(c.q, *gamma.fit(c.x, floc=0))
 
 
+def ask(name, parameters, twin, question, **sizes):
+    """One question to a member, made in the call, beside its twin in scipy.stats."""
+
+    def answer(c, method, *arguments):
+        points = c.w / (c.w.max() * 1.001) if question == "ppf" else c.q
+        is_count = discrete and question != "ppf"
+        return method(np.floor(3 * points) if is_count else points, *arguments)
+
+    discrete, (other, *arguments) = getattr(ds, name).discrete, twin
+    theirs = "logpmf" if discrete and question == "logpdf" else question
+    return Call(
+        f"{name} {question}",
+        1,
+        lambda c: answer(c, getattr(getattr(ds, name)(*parameters), question)),
+        {"scipy": lambda c: answer(c, getattr(peer(f"scipy.stats.{other}"), theirs), *arguments)},
+        "scipy",
+        positive=True,
+        **sizes,
+    )
+
+
+def draw(name, parameters, twin):
+    def by_scipy(c):
+        return peer(f"scipy.stats.{twin[0]}").rvs(*twin[1:], size=len(c.x), random_state=rng)
+
+    rng = np.random.default_rng(0)
+    return Call(
+        f"{name} sample",
+        1,
+        lambda c: getattr(ds, name)(*parameters).sample(len(c.x), rng),
+        {"scipy": by_scipy},
+    )
+
+
+def one_at_a_time(density, question, c):
+    return [getattr(density, question)(point) for point in c.q.tolist()]
+
+
+def groups(c):
+    """Of about 20 rows each."""
+    return np.arange(len(c.x)) % (len(c.x) // 20)
+
+
+def spreads_by_pandas(c):
+    return peer("pandas.Series")(plain(c.x)).groupby(groups(c)).std(ddof=0).to_numpy()
+
+
+def gamma_model():
+    return ds.Conjugate(ds.Gamma, chi=ds.Gamma(2, 1).expectation, nu=2)
+
+
+def sparse_prior(c):
+    by = groups(c)
+    labels = (c.w / c.w.max() * 50 + by % 200).astype(np.int64)
+    return ds.Conjugate.empirical(ds.Categorical, labels, by=by).prior.alpha
+
+
+NORMAL, GAMMA = ("Normal", (1, 2), ("norm", 1, 2)), ("Gamma", (2.5, 0.5), ("gamma", 2.5, 0, 2))
+POISSON, SLOW = ("Poisson", (4.5,), ("poisson", 4.5)), {"most_rows": 10**5}
 CALLS = [
+    ask(*NORMAL, "cdf"),
+    ask(*NORMAL, "ppf"),
+    ask(*GAMMA, "sf", **SLOW),
+    ask(*POISSON, "cdf"),
+    ask(*POISSON, "ppf", **SLOW),
+    ask("Beta", (2.5, 4), ("beta", 2.5, 4), "ppf", **SLOW),
+    ask("InverseGaussian", (2, 5), ("invgauss", 0.4, 0, 5), "ppf", **SLOW),
+    draw(*NORMAL),
+    draw(*GAMMA),
+    draw(*POISSON),
+    Call(
+        "Gamma cdf, one query at a time",
+        1,
+        lambda c: one_at_a_time(ds.Gamma(2.5, 0.5), "cdf", c),
+        {"scipy": lambda c: one_at_a_time(peer("scipy.stats.gamma")(2.5, 0, 2), "cdf", c)},
+        "scipy",
+        queries=200,
+        most_rows=100,
+        positive=True,
+    ),
+    Call(
+        "Normal fit, groups",
+        1,
+        lambda c: ds.Normal.fit(c.X, by=groups(c)).sigma,
+        {"pandas": spreads_by_pandas},
+        "pandas",
+    ),
+    Call(
+        "MultivariateNormal fit, weights",
+        5,
+        lambda c: ds.MultivariateNormal.fit(c.X, weights=c.w).cov,
+        {"NumPy": lambda c: np.cov(plain(c.X).T, aweights=c.w, ddof=0)},
+        "NumPy",
+    ),
+    Call("Gamma statistics", 1, lambda c: ds.Gamma.statistics(c.X).size, positive=True),
+    Call(
+        "Gamma evidence, groups",
+        1,
+        lambda c: gamma_model().update(c.X, by=groups(c)).log_evidence,
+        positive=True,
+    ),
+    Call(
+        "Gamma predictive",
+        1,
+        lambda c: gamma_model().update(c.X).predictive().logpdf(c.q),
+        positive=True,
+        **FEW,
+    ),
+    Call("Empirical Dirichlet", 1, sparse_prior, **SLOW),
     Call(
         "Gamma fit, logpdf",
         1,
