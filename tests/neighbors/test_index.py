@@ -133,6 +133,13 @@ def test_lists_too_long_to_keep_sorted(method, kind):
         assert_same(ds.NeighborIndex(X, method=method).query(X[:3], k), naive.nearest(X, X[:3], k))
 
 
+def test_a_long_list_is_filled_where_points_have_few_copies_and_where_they_have_many():
+    X = np.random.default_rng(12).standard_t(2, size=(6000, 2)).round()
+    index, Q = ds.NeighborIndex(X), np.vstack([X[:20], X[:20] * 40 + 0.5])
+    assert_same(index.query(Q, 150), naive.nearest(X, Q, 150))
+    assert_array_equal(index.query(None, 130)[1][0], naive.nearest(X[1:], X[:1], 130)[1][0] + 1)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rows", [200, 2100])
 def test_a_row_is_left_out_by_position_and_its_copies_stay(method, rows):

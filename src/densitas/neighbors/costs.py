@@ -50,7 +50,9 @@ class Job(NamedTuple):
         """The points in the leaves that touch a ball, where data fill `dimension` dimensions."""
         # Boxes fit less well around data that fill fewer dimensions than they have columns.
         dimension = min(dimension**0.85 * self.columns**0.15, 50.0)
-        side = (0.7 * leaf_size(self.columns)) ** (1 / dimension) + 1.05 * self.k ** (1 / dimension)
+        side = (0.7 * leaf_size(self.rows, self.columns)) ** (1 / dimension) + 1.05 * self.k ** (
+            1 / dimension
+        )
         return 1 / (side**-dimension + 1 / self.rows)
 
     def tree(self, visits: float) -> float:

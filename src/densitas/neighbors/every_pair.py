@@ -10,7 +10,7 @@ from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.stack import on_stack
 from densitas._compute.vector_type import LANES
-from densitas._compute.vectors import Vector, lane_bits, load, peek, select, splat, store
+from densitas._compute.vectors import Vector, lane_bits, load, minimum, peek, select, splat, store
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.ranking import accumulate
 from densitas.neighbors.rows import are_measurable, write_rows
@@ -47,15 +47,20 @@ def pair_finder(norm: int) -> Any:
                     store(lanes, axis * WIDTH + lane, peek(queries, at + axis))
             for slot in range(wanted):
                 store(keys, slot * WIDTH, splat(math.inf, WIDTH))
-            reach = splat(math.inf, WIDTH)
+            reach, nearest = splat(math.inf, WIDTH), splat(0, WIDTH)
             for row in range(len(table)):
                 key = splat(0.0, WIDTH)
                 for axis in range(dimension):
                     value = np.float64(peek(table, row * dimension + axis))
                     key = accumulate(norm, key, load(lanes, axis * WIDTH, WIDTH) - value)
-                if lane_bits(key < reach):
+                if wanted == 1:  # A list of one stays in registers, and needs no branch.
+                    reach, nearest = minimum(key, reach), select(key < reach, row, nearest)
+                elif lane_bits(key < reach):
                     _insert(keys, points, min(wanted, row + 1), key, row)
                     reach = load(keys, (wanted - 1) * WIDTH, WIDTH)
+            if wanted == 1:
+                store(keys, 0, reach)
+                store(points, 0, nearest)
             for query in range(first, min(first + WIDTH, count)):
                 own, places = (
                     first_row + query if first_row >= 0 else -1,

@@ -1,7 +1,6 @@
 """The public index over a table's rows."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -142,8 +141,9 @@ class NeighborIndex(Savable):
         for who in _similar_counts(counts):
             k = int(counts[who].max(initial=1))
             list_rows(lookup.search, lookup.groups, queries[who], k, listing, who, reaches[who])
-        spans = list(pairwise(edges.tolist()))
-        return [listing.distances[a:b] for a, b in spans], [listing.rows[a:b] for a, b in spans]
+        spans = list(map(slice, ends := edges.tolist(), ends[1:]))
+        distances, rows = listing.distances, listing.rows
+        return [distances[span] for span in spans], [rows[span] for span in spans]
 
     def _read(self, Q: Data) -> Table:
         if Q is None:

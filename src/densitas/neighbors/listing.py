@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from densitas._compute.absent import NO_FLOATS
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled
 from densitas._compute.progress import map_queries
@@ -125,7 +125,18 @@ def list_rows(
             _write_listing(part, tuple(rows), tuple(listing))
 
     points = min(k, len(search.table))
-    search.run(queries, points, write, reaches, are_rows=listing.skips_own_row, searcher=searcher)
+    if groups is None or k <= LONGEST_SORTED or len(reaches) or not search.settings.is_exact:
+        are_rows = listing.skips_own_row
+        return search.run(queries, points, write, reaches, are_rows=are_rows, searcher=searcher)
+    copies = search.points.ranker.copies
+
+    def write_if_enough(batch: Integers, found: Found, short: Booleans) -> None:
+        """Far fewer than k points may hold k rows. Those that tie with the last are unsure."""
+        keys, held = found.keys[:, : found.k], copies[found.points[:, : found.k]]
+        short[:] = ((held * (keys < keys[:, -1:])).sum(axis=1) < k) & (found.k < points)
+        write(batch, found)
+
+    search.run_until_enough(queries, min(int(2 * k / copies.mean()) + 8, k), write_if_enough)
 
 
 @compiled

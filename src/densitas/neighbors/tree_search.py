@@ -16,9 +16,9 @@ from densitas.neighbors.tree_walk import LARGEST_LEAF, RUN, descend
 _FEWEST_TO_ORDER = 2**12
 
 
-def leaf_size(dimension: int) -> int:
-    """Larger leaves build faster; smaller ones pay where a ball touches many."""
-    return LARGEST_LEAF if dimension <= 2 else LARGEST_LEAF // 2
+def leaf_size(rows: int, dimension: int) -> int:
+    """Larger leaves build faster, which tells on a large table; smaller ones search faster."""
+    return LARGEST_LEAF if dimension <= 2 and rows > 2**15 else LARGEST_LEAF // 2
 
 
 class TreeSearcher(Searcher):
@@ -28,7 +28,7 @@ class TreeSearcher(Searcher):
         self.points = points
         located, norm, ranker = points
         rows, dimension = located.shape
-        self.tree = tree = build_tree(located.T, leaf_size(dimension))
+        self.tree = tree = build_tree(located.T, leaf_size(rows, dimension))
         count = len(tree.nodes) // 2 + 1
         spans, edges = np.empty((2 * count - 1, 2), np.int64), np.empty(count + 1, np.int64)
         corners, copies = np.zeros((2, dimension, count + RUN)), ranker.copies
@@ -45,10 +45,14 @@ class TreeSearcher(Searcher):
         walk(tuple(self.tree), self._leaves, tuple(ranker), queries, located, tuple(found))
 
     def batch_size(self, queries: int, k: int) -> int:
-        size = self.smallest_batch(k)
-        if size < queries:
-            size = max(size, queries // (4 * thread_count()) + 1)
-        return min(size, 2**28 // self._values + 1, 2048)
+        size = min(self.smallest_batch(k), 2048)
+        if queries <= size:
+            return size
+        threads = thread_count()
+        most = min(max(size, queries // (4 * threads) + 1), 2**28 // self._values + 1, 2048)
+        # Whole rounds, so that no thread waits for another's last batch.
+        batches = -(-queries // most)
+        return -(-queries // (batches + -batches % threads if batches > threads else batches))
 
     def smallest_batch(self, k: int) -> int:
         """Fewer queries than this would not repay a thread."""
