@@ -25,12 +25,14 @@ def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
     would make the folds more alike than fresh rows are, and reward overfitting.
     """
     home, rng = shuffled(len(counts)) % folds, np.random.default_rng(_SEED + 1)
-    loose = np.zeros(len(counts), np.int64) if together else _whole(counts - 1)
-    fixed = counts - loose
+    tied = np.flatnonzero((counts > 1) & (not together))
+    loose, fixed = _whole(counts[tied] - 1), counts.copy()
+    fixed[tied] -= loose
     for fold in range(folds):
-        drawn = rng.binomial(loose, 1 / (folds - fold))
-        loose = loose - drawn
-        yield np.where(home == fold, fixed, 0.0) + drawn
+        held, drawn = fixed * (home == fold), rng.binomial(loose, 1 / (folds - fold))
+        held[tied] += drawn
+        loose -= drawn
+        yield held
 
 
 def duplication(counts: Floats) -> int:

@@ -13,7 +13,6 @@ from densitas.core.masses import read_masses
 from densitas.core.rows import Columns, describe_column, read_numbers, require_finite
 from densitas.decisions.table import Table, code_labels
 from densitas.families.labels import Labels, are_missing
-from densitas.neighbors.classifier import as_counts
 
 
 def read_table(data: Data, name: str = "X", wanted: Columns = None) -> Table:
@@ -76,6 +75,8 @@ def weigh_as_counts(table: Table, amounts: Floats | None) -> Table:
     """The same for amounts that count rows but may be fractional: the fraction is a weight."""
     if amounts is None:
         return weigh(table)
+    from densitas.neighbors.classifier import as_counts  # Slow to import, and seldom needed.
+
     masses = as_counts(amounts)
     counts = np.maximum(np.round(masses), masses > 0)
     table, weights = weigh(table, counts=counts), masses[counts > 0] / counts[counts > 0]

@@ -1,6 +1,6 @@
 """Scoring rounded or tied rows by the probability of their cells, which spikes cannot inflate."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,8 @@ _LEAST_SHARE = 1e-4
 # Gauss's rule of three points on [0, 1]. It is trusted if this close to the cell's own point.
 _NODES, _LOG_WEIGHTS = 0.5 + 0.15**0.5 * np.array([-1, 0, 1]), np.log([5 / 18, 8 / 18, 5 / 18])
 _SMOOTH = 0.02
-# A cell whose ends are this close to its point, in logarithms, needs no integral.
-_LEVEL = 1e-4
+# Simpson's rule is trusted if the logarithm's second difference is smaller than this.
+_STRAIGHT = 1e-4
 # Fewer distinct whole numbers than this may share a divisor by chance.
 _FEWEST_FOR_A_DIVISOR = 4
 
@@ -49,7 +49,8 @@ class Precision:
         low, high = table.values - self.steps / 2, table.values + self.steps / 2
         for at, seen in enumerate(self._tallies):
             if not self.steps[at] and seen.has_ties:
-                places = np.searchsorted(seen.values, table.values[:, at])
+                order, places = table.values[:, at].argsort(), np.empty(table.rows, np.int64)
+                places[order] = seen.values.searchsorted(table.values[order, at])  # Hits cache.
                 ends = np.concatenate([seen.values[:1], seen.values, seen.values[-1:]])
                 middles, tied = ends[:-1] / 2 + ends[1:] / 2, seen.counts[places] > 1
                 low[tied, at], high[tied, at] = middles[places[tied]], middles[places[tied] + 1]
@@ -99,26 +100,36 @@ def log_chances(density: Density, cells: Cells) -> Floats:
     return score(density, table._replace(values=points)) + log_steps
 
 
+def _by_simpson(density: Density, points: Floats, low: Floats, high: Floats) -> tuple[Any, Any]:
+    """Means over cells, and which to trust: where the logarithm is nearly level and straight."""
+    logs = density.logpdf(np.concatenate([low, low / 2 + high / 2, high])).reshape(3, -1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        before, after = logs[0] - logs[1], logs[2] - logs[1]
+        is_level = np.maximum(np.abs(before), np.abs(points - logs[1])) < _SMOOTH
+        means = logs[1] + np.log1p((np.expm1(before) + np.expm1(after)) / 6)
+        return means, is_level & (np.abs(before + after) < _STRAIGHT)
+
+
 def _log_means(density: Density, cells: Cells) -> Floats:
-    """In one column. A cell that is very narrow or very far out keeps the value at its point."""
+    """In one column. A cell that is very narrow or very far out keeps the value at its point.
+
+    Tails are kept for the cells that need them: a kernel estimate's take a table of the whole line.
+    """
     wide = np.flatnonzero(cells.low < cells.high)
     low, high = cells.low[wide, 0], cells.high[wide, 0]
-    if not isinstance(density, KernelEstimate):
-        logs = score(density, cells.table)
-        if not density.discrete:
-            ends = density.logpdf(np.concatenate([low, high])).reshape(2, -1)
-            rough = ~((ends < logs[wide] + _LEVEL) & (ends > logs[wide] - _LEVEL)).all(axis=0)
-            wide, low, high = wide[rough], low[rough], high[rough]
-    else:
-        # Its tails take a table of the whole line, so they are kept for cells that need them.
+    if isinstance(density, KernelEstimate):
         points = np.append(cells.table.values, low + np.outer(_NODES, high - low))
         logs, inside = np.split(density.logpdf(points), [cells.table.rows])
-        inside = inside.reshape(len(_NODES), -1)
-        means = np.logaddexp.reduce(inside + _LOG_WEIGHTS[:, None])
+        means = np.logaddexp.reduce(inside.reshape(len(_NODES), -1) + _LOG_WEIGHTS[:, None])
         is_slight = np.maximum(means, logs[wide]) + np.log(high - low) < np.log(_LEAST_SHARE)
-        rough = ~(is_slight | np.isclose(means, logs[wide], rtol=0, atol=_SMOOTH))
-        logs[wide[~rough]] = means[~rough]
-        wide, low, high = wide[rough], low[rough], high[rough]
+        trusted = is_slight | np.isclose(means, logs[wide], rtol=0, atol=_SMOOTH)
+    else:
+        logs = score(density, cells.table)
+        means, trusted = logs[wide], np.zeros(len(wide), bool)
+        if not density.discrete:
+            means, trusted = _by_simpson(density, means, low, high)
+    logs[wide[trusted]] = means[trusted]
+    wide, low, high = wide[~trusted], low[~trusted], high[~trusted]
     if len(wide):
         # A whole number on the line between two cells belongs to the upper one.
         ends = np.concatenate([low, high]) - 0.25 * density.discrete

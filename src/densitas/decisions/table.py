@@ -128,6 +128,10 @@ def equal_rows(values: Floats) -> Groups:
 
 def distinct(table: Table) -> Table:
     """Each row once, with its count, in an order that does not depend on the caller's."""
+    if table.dimension == 1 and table.counts is None and table.weights is None:
+        # A sort is quicker than hashing here, and spares the fits their own.
+        values, sizes = np.unique(table.values, return_counts=True)
+        return table._replace(values=values[:, None], counts=sizes.astype(np.float64))
     groups = equal_rows(table.values)
     counts = np.bincount(groups.labels, table.counts).astype(np.float64, copy=False)
     weights = None if table.weights is None else np.bincount(groups.labels, table.masses) / counts
