@@ -39,13 +39,13 @@ def ask(name, parameters, twin, question, **sizes):
 
 def draw(name, parameters, twin):
     def by_scipy(c):
+        rng = np.random.default_rng(0)
         return peer(f"scipy.stats.{twin[0]}").rvs(*twin[1:], size=len(c.x), random_state=rng)
 
-    rng = np.random.default_rng(0)
     return Call(
         f"{name} sample",
         1,
-        lambda c: getattr(ds, name)(*parameters).sample(len(c.x), rng),
+        lambda c: getattr(ds, name)(*parameters).sample(len(c.x), rng=0),
         {"scipy": by_scipy},
     )
 

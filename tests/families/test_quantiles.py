@@ -63,6 +63,13 @@ def test_beta_quantiles_need_no_polish_at_ordinary_shapes(kind, upper):
     assert_allclose((density.isf if upper else density.ppf)(q), polished, 1e-11)
 
 
+def test_a_beta_waiting_tail_is_the_same_summed_or_integrated():
+    density, x = ds.BetaNegativeBinomial(3, 2.5, 40), np.array([0, 5, 127, 128, 900])
+    batch = ds.BetaNegativeBinomial([3], 2.5, 40)
+    assert_allclose(density.cdf(x), batch.cdf(x), 1e-8)
+    assert_allclose(density.sf(x), batch.sf(x), 1e-8)
+
+
 def test_a_sample_drawn_in_parts_is_the_same_on_any_threads():
     density = ds.Normal(1, 2)
     with ds.threads(1):

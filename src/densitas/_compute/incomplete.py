@@ -15,7 +15,7 @@ def gamma_tail(shape: Any, x: Any, upper: bool) -> Any:
     from scipy.special import erfcx, gammainc, gammaincc
 
     tail = (gammaincc if upper else gammainc)(shape, x)
-    if np.max(shape, initial=0.0) < LARGE_SHAPE:
+    if not np.count_nonzero(shape >= LARGE_SHAPE):
         return tail
     # Two terms of Temme's uniform expansion (DLMF 8.12); the third is below 1e-13 here.
     exponent, excess = deviance(shape, x), (x - shape) / shape
@@ -32,13 +32,15 @@ def beta_tail(a: Any, b: Any, x: Any, rest: Any, upper: bool) -> Any:
     from scipy.special import betainc, betaincc
 
     flipped = x > rest
-    a, b, x, flipped = np.broadcast_arrays(
-        np.where(flipped, b, a), np.where(flipped, a, b), np.minimum(x, rest), flipped
-    )
-    tail = np.asarray(betainc(a, b, x))
+    if np.ndim(flipped):
+        a, b = np.where(flipped, b, a), np.where(flipped, a, b)
+    elif flipped:
+        a, b = b, a
+    tail = np.asarray(betainc(a, b, x := np.minimum(x, rest)))
     # The complement's own function is far slower, so it is called only where 1 − I loses digits.
     wants_rest = flipped != upper
     lossy = wants_rest & (tail > 0.99)
     tail = np.where(wants_rest, 1 - tail, tail)
-    tail[lossy] = betaincc(a[lossy], b[lossy], x[lossy])
+    if np.count_nonzero(lossy):
+        tail[lossy] = betaincc(*(each[lossy] for each in np.broadcast_arrays(a, b, x)))
     return tail

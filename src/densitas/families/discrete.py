@@ -54,13 +54,13 @@ class Discrete(Univariate):
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         x = np.floor(x)
-        if self.batch_shape:
+        if self.batch_shape or x.size < _MOST_RUNGS // 2:
             return super()._tail_anywhere(x, upper)
         rungs, tails = self._ladder(upper)
         nearest = rungs[:-1].searchsorted(x)
-        found, missed = np.asarray(tails[nearest]), rungs[nearest] != x
+        found, missed = tails[nearest], rungs[nearest] != x
         if np.count_nonzero(missed):
-            others = np.asarray(x)[missed]
+            others = x[missed]
             position: Any = slice(None)
             if len(others) > _MOST_RUNGS:
                 others, position = np.unique(others, return_inverse=True)

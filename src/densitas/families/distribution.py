@@ -16,7 +16,7 @@ from densitas.core.columns import names_at
 from densitas.core.grid import Grid
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, require_finite
-from densitas.families.domains import SMALLEST
+from densitas.families.domains import SMALLEST, all_fit
 from densitas.families.matrices import diagonal, vector
 from densitas.families.parameters import Parameterised
 
@@ -152,7 +152,9 @@ class Distribution(Parameterised):
         if not self.discrete:  # Rounding can put a draw on an open end, or past the largest float.
             low, high = self._space.low, self._space.high
             is_open = isinstance(low, float) and low == SMALLEST
-            draws.clip(_SMALLEST_DRAW if is_open else low, high, out=draws)
+            low = _SMALLEST_DRAW if is_open else low
+            if not (isinstance(low, float) and all_fit(draws.ravel(), low, high, False)):
+                draws.clip(low, high, out=draws)
         return draws
 
     def _sample_size(self, n: int, values_each: int) -> tuple[int, ...]:

@@ -45,12 +45,15 @@ class Domain(NamedTuple):
         """The same for one number or a plain array as a whole, quickly. The ends are numbers."""
         if isinstance(values, float):
             return self.low <= values <= self.high and (not self.whole or values.is_integer())
-        if not _all_fit(values.ravel(), self.low, float(self.high), self.whole):
+        if not all_fit(values.ravel(), self.low, float(self.high), self.whole):
             return False
         return self.condition is None or bool(self.condition(values).all())
 
     def read(self, value: Data, name: str) -> Any:
         """A user's parameter as a float64 number or a new read-only array."""
+        is_number = isinstance(value, float) or (type(value) is int and abs(value) < 2**53)
+        if is_number and not self.rank and self.contains_all(number := np.float64(value)):
+            return number
         values = np.array(read_numbers(value, name).values, dtype=np.float64)
         sides = values.shape[values.ndim - self.rank :]
         if values.ndim < self.rank or len(set(sides)) > 1 or 0 in sides:
@@ -82,7 +85,7 @@ def _fits(value: Vector, low: float, high: float, whole: bool) -> Vector:
 
 
 @compiled
-def _all_fit(values: Floats, low: float, high: float, whole: bool) -> bool:
+def all_fit(values: Floats, low: float, high: float, whole: bool) -> bool:
     full, fits = len(values) - len(values) % LANES, splat(0.0, LANES) == 0.0
     for i in range(0, full, LANES):
         fits &= _fits(load(values, i, LANES), low, high, whole)

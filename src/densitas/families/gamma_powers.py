@@ -95,7 +95,7 @@ class GammaFamily(Univariate, ExponentialFamily):
         return self._coordinates(invert(self.shape, q) / self._rate())
 
     def _quantile(self, q: Any, upper: bool) -> Any:
-        if np.max(self.shape) < LARGE_SHAPE:
+        if not np.count_nonzero(self.shape >= LARGE_SHAPE):
             return self._rough_quantile(q, upper)
         return super()._quantile(q, upper)
 

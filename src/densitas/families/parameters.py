@@ -29,7 +29,10 @@ class Parameterised(Density):
             if names and names != columns:
                 numbers = in_order(numbers, domain.rank, names, columns, what)
             self.__dict__[key] = numbers
-        shapes = {key: np.shape(self.__dict__[key]) for key in values}
+        shapes = {key: self.__dict__[key].shape for key in values}
+        if not any(shapes.values()) and values.keys() == self._domains.keys():
+            self.__dict__["batch_shape"] = ()
+            return
         widths = {shape[-1] for key, shape in shapes.items() if self._domains[key].rank}
         try:
             fits = self.batch_shape is not None and len(widths) < 2

@@ -92,10 +92,8 @@ def draw_poisson(rng: np.random.Generator, rate: Any, size: tuple[int, ...]) -> 
 
     Past 1e9 a normal draw, bent by that skewness, is off by less than 1e-9 in probability.
     """
-    huge = rate > 1e9
-    draws = rng.poisson(np.where(huge, 0.0, rate), size)
-    if not np.any(huge):
-        return draws
-    z = rng.standard_normal(size)
+    if not np.count_nonzero(huge := rate > 1e9):
+        return rng.poisson(rate, size)
+    draws, z = rng.poisson(np.where(huge, 0.0, rate), size), rng.standard_normal(size)
     draws = np.where(huge, np.round(rate + np.sqrt(rate) * z + (z * z - 1) / 6), draws)
     return draws.astype(np.int64) if np.all(draws < 2.0**63) else draws

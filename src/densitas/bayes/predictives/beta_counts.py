@@ -20,6 +20,7 @@ from densitas.families.negative_binomial import NegativeBinomial
 from densitas.families.univariate import look_up, tail_table
 
 _MOST_COUNTS, _MOST_LISTED = 2**14, 2**23
+_SUMMED = 128
 
 
 class BetaCounts(Discrete):
@@ -117,7 +118,22 @@ class BetaWaiting(BetaCounts):
         return Beta._unchecked(a=self.r, b=np.minimum(x - self._first + 1, 1e300))
 
     def _tail(self, x: Any, upper: bool) -> Any:
+        """A sum of the first masses where that keeps its digits, and else an integral."""
+        if self.batch_shape:
+            return self._integrated_tail(x, upper)
+        below = look_up(self._first_sums, x - self._first)
+        tail = np.asarray(1 - below if upper else below)
+        lossy = (x - self._first >= _SUMMED) | (upper & (tail < 0.01))
+        if np.count_nonzero(lossy):
+            tail[lossy] = self._integrated_tail(np.asarray(x)[lossy], upper)
+        return tail
+
+    def _integrated_tail(self, x: Any, upper: bool) -> Any:
         return beta_exceeds(*(self._threshold(x), self._prior)[:: 1 if upper else -1])
+
+    @cached_property
+    def _first_sums(self) -> Floats:
+        return tail_table(np.exp(self._log_density(self._first + np.arange(_SUMMED))), upper=False)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         chances = np.maximum(rng.beta(self.a, self.b, size), 1e-300)
