@@ -8,17 +8,23 @@ import densitas as ds
 from benchmarks.wide import Call, peer, plain, scipy_kde
 
 
-def grid(kernel, theirs, dimension, scale=1.0, weighted=False):
+def grid(kernel, theirs, dimension, scale=1.0, weighted=False, size=256):
     def ours(c):
         weights = c.w if weighted else None
-        return ds.kde(c.X, c.h * scale, kernel=kernel, weights=weights).grid(256).pdf
+        return ds.kde(c.X, c.h * scale, kernel=kernel, weights=weights).grid(size).pdf
 
     def kdepy(c):
         model = peer("KDEpy.FFTKDE")(theirs, c.h * scale)
-        return model.fit(plain(c.X), c.w if weighted else None).evaluate(256)
+        return model.fit(plain(c.X), c.w if weighted else None).evaluate(size)
 
-    name = f"kde grid, {kernel}{', weights' * weighted}{', wide' * (scale > 1)}"
+    facts = ", weights" * weighted + ", wide" * (scale > 1) + ", narrow" * (scale < 1)
+    name = f"kde grid{f'({size})' * (size != 256)}, {kernel}{facts}"
     return Call(name, dimension, ours, {"KDEpy": kdepy})
+
+
+def statsmodels_grid(c):
+    model = peer("statsmodels.nonparametric.kde.KDEUnivariate")(plain(c.x))
+    return model.fit(bw="scott", gridsize=128).density
 
 
 def question(name, dimension, ask, peers=None, **sizes):
@@ -51,4 +57,22 @@ CALLS = [
     question("modes, gradient", 2, lambda d, _: d.gradient(d.modes()), most_rows=10**5),
     question("marginal, condition", 3, lambda d, _: d.marginal([0, 1]).condition({0: 1}).mean()),
     question("covariance, probability", 3, lambda d, _: d.covariance() * d.probability(0, 2)),
+    grid("exponential", "exponential", 1, 0.1),
+    grid("tophat", "box", 1),
+    grid("biweight", "biweight", 1, size=4096),
+    grid("tophat", "box", 2),
+    grid("linear", "tri", 2, 0.1),
+    Call(
+        "kde grid(128), Scott's rule",
+        1,
+        lambda c: ds.kde(c.X, "scott").grid(128).pdf,
+        {"statsmodels": statsmodels_grid},
+    ),
+    question(
+        "probability",
+        1,
+        lambda d, _: d.probability(0, 2),
+        {"scipy": lambda c: scipy_kde(c).integrate_box_1d(0, 2)},
+    ),
+    question("sf, ppf", 1, lambda d, c: d.ppf(d.sf(c.q))),
 ]

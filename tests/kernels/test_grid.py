@@ -5,7 +5,7 @@ from scipy import stats
 
 import densitas as ds
 from densitas.core.grid import grid_points
-from densitas.kernels import cell_masses, gridding, point_values
+from densitas.kernels import cell_masses, cell_quadrature, gridding, point_values
 from densitas.kernels.shapes import KERNELS
 from tests.kernels import naive
 
@@ -24,11 +24,12 @@ def edges_of(grid):
     return [np.r_[a - s / 2, a[-1] + s / 2] for a, s in zip(grid.axes, steps_of(grid), strict=True)]
 
 
-def cell_averages(density, grid):
+def cell_averages(density, grid, bounds=(None, None)):
     """A lattice rule that is irrational in the cell keeps its accuracy across jumps."""
-    k = np.arange(46368)
-    offsets = (np.c_[k + 0.5, (k * 28657 + 0.5) % len(k)] / len(k) - 0.5) * steps_of(grid)
-    return np.array([density.pdf(point + offsets).mean() for point in grid_points(grid.axes)])
+    k, centres, half = np.arange(46368), grid_points(grid.axes), steps_of(grid) / 2
+    shares = np.c_[k + 0.5, (k * 28657 + 0.5) % len(k)] / len(k)
+    cells = zip(np.clip(centres - half, *bounds), np.clip(centres + half, *bounds), strict=True)
+    return np.array([density.pdf(low + (high - low) * shares).mean() for low, high in cells])
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "parzen"])
@@ -239,11 +240,32 @@ def test_a_spline_gives_the_cell_averages_of_many_rows(kernel, bandwidth, steps,
 )
 def test_scattered_rows_give_the_averages_that_queries_at_the_nodes_do(options, monkeypatch):
     density = ds.kde([[0.1, 0.3], [2.0, 5.9], [5.5, 1.0]], TILTED / 9, **options)
+    monkeypatch.setattr(gridding, "_MOST_IMAGES", 0)
     with monkeypatch.context() as patch:
-        patch.setattr(gridding, "average_by_scattering", lambda *_: None)
+        patch.setattr(cell_quadrature, "average_by_scattering", lambda *_: None)
         expected = density.grid(7).pdf
-    monkeypatch.setattr(gridding, "_MOST_NODES", 0)
+    monkeypatch.setattr(cell_quadrature, "_MOST_NODES", 0)
     assert_near_peak(density.grid(7), expected)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "tophat", "epanechnikov"])
+@pytest.mark.parametrize("options", [{"period": 6}, {"bounds": (0, 6)}, {"bounds": (0, None)}])
+def test_folded_cell_averages_keep_the_tolerance(kernel, options):
+    density = ds.kde([[0.1, 0.3], [2.0, 5.9], [5.5, 1.0]], TILTED / 9, kernel=kernel, **options)
+    grid = density.grid((4, 3), limits=(0, 6))
+    assert gridding._tabulated_masses(density._mixture, grid.axes) is not None
+    assert_near_peak(grid, cell_averages(density, grid, options.get("bounds", (None, None))))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "bound"), [("exponential", 1e-3), ("epanechnikov", 1e-3), ("parzen", 3e-2)]
+)
+def test_cell_averages_in_three_columns_keep_their_stated_error(kernel, bound):
+    density = ds.kde([[0.3, 0.6, 1.1], [1.9, 0.2, 0.4]], 1.0, kernel=kernel)
+    grid = density.grid(2, limits=(0, 1.3))
+    offsets = (stats.qmc.Sobol(3, seed=0).random_base2(16) - 0.5) * 1.3
+    expected = [density.pdf(point + offsets).mean() for point in grid_points(grid.axes)]
+    assert np.abs(grid.pdf.ravel() - expected).max() <= bound * max(expected)
 
 
 @pytest.mark.parametrize("thinness", [1e-8, 1e-11])

@@ -37,6 +37,8 @@ _SCALED_TAIL = (
     -0.6653825028900531,
     0.7691930497500629,
 )
+# A polynomial this long is not unrolled, and then no loop around it vectorises.
+_EVEN_POWERS, _ODD_POWERS = _SCALED_TAIL[::2], _SCALED_TAIL[1::2]
 _ROWS_PER_TASK = 2**16
 
 
@@ -88,8 +90,9 @@ def _normal_cdf(score: float) -> float:
     z = absolute(score)
     is_lost, z = z > 37.5, minimum(z, 37.5)
     inverse = 1 / (z + 5)
-    tail = polynomial(_SCALED_TAIL, (z - 5) * inverse) * inverse * exp(-0.5 * z * z)
-    tail = select(is_lost, 0.0, tail)
+    t = (z - 5) * inverse
+    scaled = polynomial(_EVEN_POWERS, t * t) + t * polynomial(_ODD_POWERS, t * t)
+    tail = select(is_lost, 0.0, inverse) * scaled * exp(-0.5 * z * z)
     return select(score > 0, 1 - tail, tail)
 
 

@@ -38,7 +38,7 @@ _BINS_PER_WIDTH, _BINS_PER_COMPACT_WIDTH = 16, 48
 # Spare bins make the rows that need putting right rarer.
 _ROWS_PER_SPARE_BIN, _MOST_SPARE_BINS = 8, 2**14
 # A bin costs as much as so many pairs of a row and a grid point.
-_PAIRS_PER_BIN, _MOST_BINS = 32, 2**22
+_PAIRS_PER_BIN, _MOST_BINS = 24, 2**22
 # A transform costs as much for each bin as this many products.
 _PRODUCTS_PER_BIN = 200
 _MOST_TASKS, _FEWEST_ROWS_PER_TASK = 16, 2**18
@@ -79,10 +79,11 @@ def grid_from_bins(mixture: Mixture, axis: Floats, tolerance: float) -> Floats |
     total[:2] = total[length - 2 : length] = 0.0
     # A compact kernel's curvature is under 4 for each power, and more than that is a kink.
     steepest = 4 * max(len(mixture.kernel.coefficients), 1) / (bins.per_unit * sums.widths[0]) ** 2
-    values, errors = _correlate(total[: -len(axis)], _with_misfits(bins.taps, steepest), bins)
-    values += total[-len(axis) :]
+    nodes, (taps, misfits) = total[: -len(axis)], _with_misfits(bins.taps, steepest)
+    values = _correlate(nodes, taps, bins) + total[-len(axis) :]
     peak = values.max()
-    if not errors.max() + _CUT * sums.total <= tolerance * peak:
+    allowed = tolerance * peak - _CUT * sums.total
+    if misfits.max() * sums.total > allowed and _correlate(nodes, misfits, bins).max() > allowed:
         return None
     values[values < 1e-14 * peak] = 0.0
     return values * (math.exp(-mixture.log_volume) / mixture.total)
@@ -162,25 +163,26 @@ def _with_misfits(taps: Floats, steepest: float) -> Floats:
 
 
 def _correlate(nodes: Floats, taps: Floats, bins: _Bins) -> Floats:
-    """Both lines of taps, slid along the nodes and stopped at each grid point."""
+    """The taps, slid along the nodes and stopped at each grid point."""
     size, stride = len(bins.axis), 2**bins.bits
-    if size * taps.shape[1] <= _PRODUCTS_PER_BIN * len(nodes):
+    if size * len(taps) <= _PRODUCTS_PER_BIN * len(nodes):
         return _slide(nodes, taps, stride, size)
     from scipy import fft
 
-    circle = fft.next_fast_len(len(nodes), real=True)
-    spectra = fft.rfft(taps, circle).conj() * fft.rfft(nodes, circle)
-    return fft.irfft(spectra, circle)[:, : size * stride : stride]
+    # The circle may overlap itself where the nodes are empty.
+    is_filled = nodes > 0
+    empty = min(np.argmax(is_filled), np.argmax(is_filled[::-1]))
+    circle = fft.next_fast_len(max(len(nodes) - empty, len(taps)), real=True)
+    spectrum = fft.rfft(taps, circle).conj() * fft.rfft(nodes, circle)
+    return fft.irfft(spectrum, circle).take(np.arange(size) * stride, mode="wrap")
 
 
 @compiled
 def _slide(nodes: Floats, taps: Floats, stride: int, size: int) -> Floats:
-    sums = np.empty((2, size))
+    sums = np.empty(size)
     for point in range(size):
-        first = second = splat(0.0, _WIDTH)
-        for at in range(0, taps.shape[1], _WIDTH):
-            masses = load(nodes, point * stride + at, _WIDTH)
-            first = fma(masses, load(taps, at, _WIDTH), first)
-            second = fma(masses, load(taps, taps.shape[1] + at, _WIDTH), second)
-        sums[0, point], sums[1, point] = sum_lanes(first), sum_lanes(second)
+        total = splat(0.0, _WIDTH)
+        for at in range(0, len(taps), _WIDTH):
+            total = fma(load(nodes, point * stride + at, _WIDTH), load(taps, at, _WIDTH), total)
+        sums[point] = sum_lanes(total)
     return sums
