@@ -76,15 +76,19 @@ def build_tree(coordinates: Floats, leaf_size: int) -> Tree:
         parts.update(zip(level, parallel_map(grow, level), strict=True))
         level = [child for span in level for child in children.get(span, ())]
 
-    def depth_first(span: tuple[int, int]) -> list[tuple[Integers, Floats]]:
-        if span not in children:
-            return [parts[span]]
-        first, second = map(depth_first, children[span])
-        parts[span][0][0, JUMP] = 1 + sum(len(nodes) for nodes, _ in first)
-        return [parts[span], *first, *second]
-
-    nodes, boxes = zip(*depth_first((0, rows)), strict=True)
+    nodes, boxes = zip(*_depth_first((0, rows), parts, children), strict=True)
     return Tree(points, order, np.concatenate(nodes), np.concatenate(boxes))
+
+
+def _depth_first(
+    span: tuple[int, int], parts: dict[Any, Any], children: dict[Any, Any]
+) -> list[tuple[Integers, Floats]]:
+    """Not a closure, which would refer to itself and keep the parts until a collection."""
+    if span not in children:
+        return [parts[span]]
+    first, second = (_depth_first(child, parts, children) for child in children[span])
+    parts[span][0][0, JUMP] = 1 + sum(len(nodes) for nodes, _ in first)
+    return [parts[span], *first, *second]
 
 
 def _subtree(
