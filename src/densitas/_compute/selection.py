@@ -2,7 +2,7 @@
 
 from densitas._compute.arrays import Floats
 from densitas._compute.jit import inlined
-from densitas._compute.vectors import peek, select, store
+from densitas._compute.vectors import minimum, peek, select, store
 
 
 @inlined
@@ -15,7 +15,7 @@ def value_at_weight(values: Floats, weights: Floats, count: int, target: float) 
     while True:
         # Steps of the golden ratio, so that no usual order makes every pivot a poor one.
         place += 0.618_033_988_749_895 - (place > 0.381_966_011_250_105)
-        pivot, below, through = peek(values, min(int(place * count), count - 1)), 0.0, 0.0
+        pivot, below, through = peek(values, minimum(int(place * count), count - 1)), 0.0, 0.0
         for at in range(count):
             below += select(peek(values, at) < pivot, peek(weights, at), 0.0)
             through += select(peek(values, at) <= pivot, peek(weights, at), 0.0)

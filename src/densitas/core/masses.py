@@ -29,8 +29,10 @@ def read_masses(rows: int, weights: Data = None, counts: Data = None) -> Masses:
     """Check `weights` and `counts` for a table of `rows` rows. The arrays returned are new."""
     repeats = None
     if counts is not None:
-        repeats = read_amounts(counts, "counts", rows)
-        if (fractional := np.flatnonzero(repeats != np.floor(repeats))).size:
+        given = _check_amounts(counts, "counts", rows)[0]
+        repeats = given.astype(np.float64)
+        is_float = given.dtype.kind == "f"
+        if is_float and (fractional := np.flatnonzero(repeats != np.floor(repeats))).size:
             raise ValueError(
                 f"counts must be whole numbers, but row {fractional[0]} has "
                 f"{repeats[fractional[0]]}. Pass relative amounts as weights."

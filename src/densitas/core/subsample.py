@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from densitas._compute.arrays import Floats, Integers
+from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.sorting import sort
 from densitas.core.sample import Sample
 
 
@@ -27,17 +28,23 @@ def thin(sample: Sample, rows: int) -> Sample:
     if sample.rows <= rows:
         return sample
     if sample.masses is None:
-        drawn = np.sort(_generator().integers(sample.rows, size=rows))
-        positions = drawn[np.diff(drawn, prepend=-1) > 0]
+        drawn = _generator().integers(sample.rows, size=rows).astype(np.float64)
+        sort(drawn, np.empty(rows))
+        positions = drawn[_is_first(drawn)].astype(np.int64)
         return sample._replace(coordinates=sample.coordinates.take(positions, axis=1))
     cumulative = np.cumsum(sample.masses)
-    targets = np.sort(_generator().random(rows)) * cumulative[-1]
-    positions, times = np.unique(np.searchsorted(cumulative, targets), return_counts=True)
-    hits = times.astype(np.float64)
+    sort(targets := _generator().random(rows), np.empty(rows))
+    drawn = np.searchsorted(cumulative, targets * cumulative[-1])
+    firsts = np.flatnonzero(_is_first(drawn))
+    positions, hits = drawn[firsts], np.diff(firsts, append=rows).astype(np.float64)
     # A row that comes up twice is a tie only if it stands for several rows.
     counts = None if sample.counts is None else np.minimum(sample.counts[positions], hits)
     coordinates = sample.coordinates.take(positions, axis=1)
     return sample._replace(coordinates=coordinates, masses=hits, counts=counts)
+
+
+def _is_first(ordered: Floats | Integers) -> Booleans:
+    return np.append(True, ordered[1:] != ordered[:-1])
 
 
 def take_columns(sample: Sample, positions: slice | Integers) -> Sample:

@@ -64,7 +64,7 @@ class Tally(NamedTuple):
         """How the values are rounded. They count as rounded if most rows are tied."""
         if not self.has_ties:
             return Rounding(0.0, 0.0, is_regular=False)
-        short, step, deviation = tally_scans.tied_gaps(*self, *np.empty((2, len(self.values))))
+        short, step, deviation = tally_scans.tied_gaps(*self)
         # At 0.7 steps the ripple is 1e-4. A column with only two or three common values would
         # be one blur at that width, and gets as little as a quarter step.
         narrowest = min(max(0.65 * deviation, 0.25 * step), 0.7 * step)

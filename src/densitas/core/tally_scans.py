@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from densitas._compute.arrays import Floats
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.selection import value_at_weight
@@ -120,9 +122,7 @@ def cut_atoms(seen: Floats, shares: Floats, counts: Floats) -> None:
 
 
 @compiled
-def tied_gaps(
-    values: Floats, shares: Floats, counts: Floats, gaps: Floats, rows: Floats
-) -> tuple[float, float, float]:
+def tied_gaps(values: Floats, shares: Floats, counts: Floats) -> tuple[float, float, float]:
     """A short and a wide gap beside tied values, and the mean distance from the median.
 
     Gaps vary after a transform such as a logarithm, and the wide ones make the comb. Distances
@@ -133,6 +133,7 @@ def tied_gaps(
         tied += select(peek(counts, at) > 1, peek(counts, at), 0.0)
     if 2 * tied < _total(counts):
         return 0.0, 0.0, 0.0
+    gaps, rows = np.empty(len(values)), np.empty(len(values))
     for level in 0.2, 0.8:
         kept, before = 0, math.inf
         for at in range(len(values)):
