@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import densitas as ds
+from densitas.histograms.scanning import extremes
 from tests.histograms import naive
 
 
@@ -114,6 +115,21 @@ def test_bins_a_few_floats_wide_are_counted_exactly(low, ulps, bins, paired):
     rows = np.resize(near, (512, 1 + paired))
     axes = [edges] * (1 + paired)
     assert_array_equal(ds.histogram(rows, axes).counts, naive.cell_masses(rows, axes))
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    shape=st.tuples(st.integers(1, 1200), st.integers(1, 11)),
+    order=st.sampled_from("CF"),
+    bad=st.sampled_from([np.nan, np.inf, -np.inf]),
+)
+def test_extremes_are_each_columns_own(seed, shape, order, bad):
+    rng = np.random.default_rng(seed)
+    rows = np.asarray(rng.normal(size=shape), order=order)
+    assert_array_equal(extremes(rows).T, [rows.min(axis=0), rows.max(axis=0)])
+    row, column = rng.integers(shape)
+    rows[row, column] = bad
+    assert np.flatnonzero(np.isnan(extremes(rows)[:, 0])).tolist() == [column]
 
 
 def test_a_huge_weight_does_not_swallow_a_small_one():

@@ -70,7 +70,7 @@ def test_the_penalised_likelihood_picks_the_best_of_many_bins(seed, tails):
 
 
 def test_the_moments_of_many_rows_add_up_from_their_parts(rng):
-    values = np.sort(rng.gamma(2, size=300_001))
+    values = np.sort(rng.gamma(2, size=600_001))
     assert_array_equal(ds.histogram(values, "doane").edges, np.histogram_bin_edges(values, "doane"))
     masses = rng.random(len(values))
     offsets = (values - np.average(values, weights=masses)) / 9

@@ -26,12 +26,11 @@ _TILE, _ENDS_PER_CALL = 64, 4096
 
 
 def bayesian_blocks(column: Column, dimension: int) -> Floats:
-    places = column.boundaries()
     reached = np.append(0.0, np.cumsum(column.tally.shares)) * column.size
-    kept = np.unique(np.linspace(0, len(places) - 1, min(len(places), MOST_BOUNDARIES)).round())
+    kept = np.linspace(0, len(reached) - 1, min(len(reached), MOST_BOUNDARIES)).round().astype(int)
     # Midpoints of neighbouring floats coincide, and a block needs a length.
-    places, firsts = np.unique(places[kept.astype(np.int64)], return_index=True)
-    reached = np.append(reached[kept.astype(np.int64)][firsts[:-1]], reached[-1])
+    places, firsts = np.unique(column.boundaries(kept), return_index=True)
+    reached = np.append(reached[kept[firsts[:-1]]], reached[-1])
     penalty = 4 - math.log(73.53 * _FALSE_ALARM_RATE * column.size**-0.478)
     # A power of two changes the unit without rounding.
     return places[best_partition(np.ldexp(places, -math.frexp(column.span)[1]), reached, penalty)]

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from densitas._compute.arrays import Floats, Integers
@@ -11,7 +10,6 @@ from densitas._compute.bisection import advance
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
 from densitas._compute.prefetch import prefetch
-from densitas._compute.scratch import aligned_empty
 from densitas._compute.unzip import unzip
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
@@ -66,20 +64,13 @@ def find_cells(values: NDArray[Any], mesh: Mesh) -> Integers:
 
 @compiled
 def _find_cells(table: View, mesh: Any, cells: Integers) -> None:
-    found, spare, buffer = block_memory()
+    found, spare = np.empty(BLOCK_ROWS, np.int64), np.empty(BLOCK_ROWS, np.int64)
+    buffer = np.empty(BLOCK_ROWS)
     for first in range(0, len(cells), BLOCK_ROWS):
         rows = min(BLOCK_ROWS, len(cells) - first)
         locate(table, first, rows, mesh, 1, found, spare, buffer)
         for row in range(rows):
             store(cells, first + row, peek(found, row))
-
-
-@register_jitable
-def block_memory() -> tuple[Integers, Integers, Floats]:
-    """What `locate` writes to."""
-    memory = aligned_empty(3 * BLOCK_ROWS)
-    integers = memory.view(np.int64)
-    return integers[:BLOCK_ROWS], integers[BLOCK_ROWS : 2 * BLOCK_ROWS], memory[2 * BLOCK_ROWS :]
 
 
 @inlined

@@ -3,9 +3,7 @@
 import math
 from functools import cached_property
 
-import numpy as np
-
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Floats, Integers
 from densitas.core.sample import Sample
 from densitas.core.tally import Tally, tally
 from densitas.histograms.lattice import Alignment, aligned_edges, find_lattice
@@ -89,9 +87,14 @@ class Column:
             self.request.high is not None and high == self.high,
         )
 
-    def boundaries(self) -> Floats:
-        """The ends of each distinct value's own stretch of the line: midway to its neighbours."""
+    def boundaries(self, positions: Integers) -> Floats:
+        """Where each of these distinct values' own stretch begins: midway from the one before.
+
+        The position past the last value gives the end of its stretch.
+        """
         values = self.tally.values
-        low = self.low - self.gap / 2 if self.request.low is None else self.low
-        high = self.high + self.gap / 2 if self.request.high is None else self.high
-        return np.concatenate([[low], values[:-1] + (values[1:] - values[:-1]) / 2, [high]])
+        before, after = values.take(positions - 1, mode="clip"), values.take(positions, mode="clip")
+        places = before + (after - before) / 2
+        places[positions == 0] = self.low - self.gap / 2 * (self.request.low is None)
+        places[positions == len(values)] = self.high + self.gap / 2 * (self.request.high is None)
+        return places

@@ -23,7 +23,7 @@ from densitas._compute.vectors import (
     store,
     sum_lanes,
 )
-from densitas.histograms.cells import block_memory, locate
+from densitas.histograms.cells import locate
 from densitas.histograms.mesh import Mesh
 from densitas.histograms.scanning import (
     BLOCK_ROWS,
@@ -73,17 +73,10 @@ def _count(table: View, masses: Floats, mesh: Any, sums: Floats) -> float:
     length, cells = table[1], mesh[3]
     may_copy = cells <= _MOST_CELLS_IF_CROWDED and length > 8 * cells
     copies = np.empty((cells + 1) * _COPIES * may_copy)
-    return _count_blocks(table, masses, mesh, sums, copies, block_memory())
-
-
-@inlined
-def _count_blocks(
-    table: View, masses: Floats, mesh: Any, sums: Floats, copies: Floats, memory: Any
-) -> float:
-    length, cells, squares, spacing = table[1], mesh[3], 0.0, 1
-    found, spare, buffer = memory
+    found, spare = np.empty(BLOCK_ROWS, np.int64), np.empty(BLOCK_ROWS, np.int64)
+    buffer, squares, spacing = np.empty(BLOCK_ROWS), 0.0, 1
     for first in range(0, length, BLOCK_ROWS):
-        rows = min(BLOCK_ROWS, length - first)
+        rows = minimum(BLOCK_ROWS, length - first)
         squares += locate(table, first, rows, mesh, spacing, found, spare, buffer)
         if first == 0 and len(copies) and (cells <= _MOST_CELLS_COPIED or _is_crowded(found, rows)):
             spacing = _COPIES

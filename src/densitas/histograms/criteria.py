@@ -7,7 +7,7 @@ import numpy as np
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.bisection import advance, count_below
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.vectors import peek, store
+from densitas._compute.vectors import minimum, peek, store
 from densitas.core.tally import Tally
 from densitas.histograms.lattice import Alignment, align
 
@@ -56,11 +56,7 @@ def best_number(
         return 0
     # An atom would reward ever finer bins.
     values, shares, _ = tally.without_atoms()
-    reached, edges = np.empty(len(values) + 1), np.empty(max(numbers) + 1)
-    found = np.empty(_EDGES_IN_STEP, np.int64)
-    return _best_number(
-        values, shares, alignment, np.array(numbers), criterion, float(size), reached, edges, found
-    )
+    return _best_number(values, shares, alignment, np.array(numbers), criterion, float(size))
 
 
 @compiled
@@ -71,11 +67,9 @@ def _best_number(
     numbers: Integers,
     criterion: int,
     size: float,
-    reached: Floats,
-    edges: Floats,
-    found: Integers,
 ) -> int:
-    total = 0.0
+    reached, edges = np.empty(len(values) + 1), np.empty(peek(numbers, len(numbers) - 1) + 1)
+    found, total = np.empty(_EDGES_IN_STEP, np.int64), 0.0
     store(reached, 0, total)
     for at in range(len(values)):
         total += peek(shares, at)
@@ -86,7 +80,7 @@ def _best_number(
         merit = -_penalty(criterion, bins, size)
         passed = count_below(values, 0, peek(edges, 0), True)
         for first in range(0, bins, _EDGES_IN_STEP):
-            count = min(_EDGES_IN_STEP, bins - first)
+            count = minimum(_EDGES_IN_STEP, bins - first)
             # The last bin holds its right edge too.
             end = count_below(values, passed, peek(edges, first + count), first + count < bins)
             if end == passed:

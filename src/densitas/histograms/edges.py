@@ -71,12 +71,12 @@ def edges_from(
         return [best_alone(column(sample, 0), CRITERIA[rules[0]])]
     for axis, rule in rules.items():
         if rule in _DIRECT_RULES:
-            source = thin(sample, _ROWS_FOR_QUANTILES) if rule == "fd" else sample
+            source = _for_quantiles(sample) if rule == "fd" else sample
             axes[axis] = _DIRECT_RULES[rule](column(source, axis), dimension)
     cells = check_cells([len(edges) - 1 for edges in axes])
     # A search in several columns starts from the automatic edges.
     if rest := [axis for axis, rule in rules.items() if rule not in _DIRECT_RULES]:
-        thinned = thin(sample, _ROWS_FOR_QUANTILES)
+        thinned = _for_quantiles(sample)
         columns = {axis: column(thinned, axis) for axis in rest}
         chosen = automatic_edges(list(columns.values()), dimension, cells)
         for axis, edges in zip(rest, chosen, strict=True):
@@ -84,6 +84,11 @@ def edges_from(
         if searched := {n: (columns[n], CRITERIA[rules[n]]) for n in rest if rules[n] != "auto"}:
             return best_together(sample, axes, searched)
     return axes
+
+
+def _for_quantiles(sample: Sample) -> Sample:
+    """Drawing rows costs as much as sorting them, so it pays only if it leaves most out."""
+    return thin(sample, _ROWS_FOR_QUANTILES) if sample.rows > 2 * _ROWS_FOR_QUANTILES else sample
 
 
 def _ends(

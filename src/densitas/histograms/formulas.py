@@ -6,6 +6,8 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.histograms.column import Column
+from densitas.histograms.cumulative import running_sums
+from densitas.histograms.mesh import even_edges
 
 
 def sturges_bins(size: float) -> int:
@@ -41,8 +43,10 @@ def doane(column: Column, dimension: int) -> Floats:
 def equal_mass(column: Column, dimension: int) -> Floats:
     """Edges between distinct values, as near as ties allow to even shares of the mass."""
     bins = min(math.ceil(2 * column.size ** (2 / (3 * dimension + 2)) - 1e-9), column.most_bins)
-    reached = np.append(0.0, np.cumsum(column.tally.shares))
+    reached = running_sums(column.tally.shares)
     # Off the exact shares, where rounding would decide between two equally near edges.
-    targets = np.linspace(0, 1 - 1e-9, bins + 1) * reached[-1]
-    nearest = np.searchsorted((reached[1:] + reached[:-1]) / 2, targets)
-    return np.unique(column.boundaries()[np.concatenate([[0], nearest, [-1]])])
+    targets = even_edges(0.0, 1 - 1e-9, bins)
+    below = reached.searchsorted(targets, "right") - 1
+    nearest = below + (reached[below] + reached[below + 1] < 2 * targets)
+    edges = column.boundaries(np.concatenate([[0], nearest, [len(reached) - 1]]))
+    return edges[np.append(True, edges[1:] > edges[:-1])]

@@ -26,9 +26,7 @@ def find_lattice(tally: Tally, gap: float, span: float) -> tuple[float, float] |
     tied = values[counts > 1]
     tied = tied if len(tied) > 2 else values
     anchors = tally.median(), float(values[counts.argmax()]), float(tied[0])
-    anchor, step = _find_lattice(
-        values, shares, tied, anchors, gap, span, *np.empty((2, len(tied)))
-    )
+    anchor, step = _find_lattice(values, shares, tied, anchors, gap, span)
     return (anchor, step) if step else None
 
 
@@ -40,10 +38,9 @@ def _find_lattice(
     anchors: tuple[float, float, float],
     gap: float,
     span: float,
-    steps: Floats,
-    ones: Floats,
 ) -> tuple[float, float]:
     stretches = (len(tied) + 1) // 2
+    steps, ones = np.empty(stretches), np.empty(stretches)
     for divisor in range(1, 6):
         # A sum of neighbouring gaps cancels the error with which each value was stored.
         length = singles = 0.0

@@ -94,12 +94,12 @@ def _lay_out(edges: Floats, plan: Integers, stride: int) -> Integers:
     for axis in range(len(plan)):
         bins = plan[axis, BINS]
         stride //= bins
-        slots = max(min(_SLOTS_PER_BIN * bins, _SLOTS_IN_CACHE), bins)
+        slots = maximum(minimum(_SLOTS_PER_BIN * bins, _SLOTS_IN_CACHE), bins)
         slots *= not _is_even(edges, begin, bins)
         plan[axis, BEGIN], plan[axis, STRIDE] = begin, stride
         plan[axis, GUIDE], plan[axis, SLOTS] = filled, slots
         begin, filled = begin + bins + 1, filled + slots
-    guides = np.zeros(filled, np.int64)
+    guides = np.empty(filled, np.int64)
     for axis in range(len(plan)):
         if plan[axis, SLOTS]:
             plan[axis, REACH] = _fill_guide(edges, plan, axis, guides)
@@ -111,7 +111,7 @@ def _is_even(edges: Floats, begin: int, bins: int) -> bool:
     low, high = edges[begin], edges[begin + bins]
     step = (high - low) / bins
     # Rounding must stay well under half a step, so that the nearest edge is a bin's own.
-    is_even = step > max(2.0**-48 * max(-low, high), 1e-300)
+    is_even = step > maximum(2.0**-48 * maximum(-low, high), 1e-300)
     for number in range(bins):
         is_even &= peek(edges, begin + number) == even_edge(float(number), low, step)
     return is_even
@@ -123,13 +123,17 @@ def _fill_guide(edges: Floats, plan: Integers, axis: int, guides: Integers) -> i
     begin, bins = plan[axis, BEGIN], plan[axis, BINS]
     guide, slots = plan[axis, GUIDE], plan[axis, SLOTS]
     low, scale, reach = edges[begin], slots / (edges[begin + bins] - edges[begin]), 0
+    for slot in range(guide, guide + slots):
+        store(guides, slot, 0)
     for number in range(1, bins):
         slot = guide + slot_of(peek(edges, begin + number), low, scale, slots)
-        guides[slot] += 1
-        reach = max(reach, guides[slot])
+        store(guides, slot, peek(guides, slot) + 1)
+        reach = maximum(reach, peek(guides, slot))
     passed = 0
     for slot in range(guide, guide + slots):
-        passed, guides[slot] = passed + guides[slot], begin + min(passed, bins - 1 - reach)
+        within = peek(guides, slot)
+        store(guides, slot, begin + minimum(passed, bins - 1 - reach))
+        passed += within
     return reach
 
 

@@ -51,8 +51,12 @@ class Observations(NamedTuple):
             return self.counts if self.weights is None else self.weights
         return self.weights * self.counts
 
-    def take(self, rows: Any) -> "Observations":
-        values, weights, counts = (None if part is None else part[rows] for part in self[:3])
+    def take(self, chosen: Any) -> "Observations":
+        """By a mask or by positions."""
+        rows = chosen.nonzero()[0] if chosen.dtype == bool else chosen
+        values, weights, counts = (
+            None if part is None else part.take(rows, 0) for part in self[:3]
+        )
         return Observations(values, weights, counts, self.columns)  # type: ignore[arg-type]
 
     def checked(self) -> "Observations":
@@ -63,26 +67,30 @@ class Observations(NamedTuple):
         if masses is None or masses.all():
             require_finite(self.values, "X", self.columns)
             return self
-        require_finite(np.where(masses[:, None] > 0, self.values, 0.0), "X", self.columns)
-        return self.take(masses > 0)
+        rows = self.take(masses > 0)
+        if not np.isfinite(rows.values).all():
+            require_finite(np.where(masses[:, None] > 0, self.values, 0.0), "X", self.columns)
+        return rows
 
     def limits(self) -> Floats:
         """Each column's smallest and largest value among the rows of positive mass, D × 2."""
-        masses, limits = self.masses, extremes(self.values)
-        is_finite = not any(map(math.isnan, limits.ravel().tolist()))
-        if is_finite and (masses is None or extremes(masses[:, None])[0, 0] > 0):
-            return limits
+        masses = self.masses
+        if masses is None or extremes(masses[:, None])[0, 0] > 0:
+            limits = extremes(self.values)
+            if not any(map(math.isnan, limits.ravel().tolist())):
+                return limits
         return extremes(self.checked().values)
 
     def totals(self, mesh: Mesh) -> Totals:
         sums, squares = count_rows(self.values, self.masses, mesh)
         inside, outside = sums[:-1], float(sums[-1])
-        if self.counts is None:
-            if self.weights is None and squares == 0:
-                return Totals(inside, outside, math.sqrt(len(self.values) - outside))
-            # No weight is bad, and no square or sum has left the range of floats.
-            if 1e-280 < squares < math.inf and outside < math.inf:
-                return Totals(inside, outside, math.sqrt(squares))
+        # No value or mass is bad, and no square or sum has left the range of floats.
+        is_sound = squares < math.inf and outside < math.inf
+        if is_sound and self.weights is None:
+            rows_inside = len(self.values) - outside if self.counts is None else inside.sum()
+            return Totals(inside, outside, math.sqrt(rows_inside))
+        if is_sound and self.counts is None and squares > 1e-280:
+            return Totals(inside, outside, math.sqrt(squares))
         rows = self
         if math.isnan(squares) or self.weights is not None:
             rows = self.checked()

@@ -35,8 +35,11 @@ class Request(NamedTuple):
 
 
 def read_requests(bins: Data, limits: Data, dimension: int, columns: Columns) -> list[Request]:
-    if limits is None and isinstance(bins, (int, str)):
-        return [_request(bins, None, "")] * dimension
+    is_one_pair = type(limits) is tuple and {*map(type, limits)} <= {int, float}
+    if (limits is None or is_one_pair) and (
+        isinstance(bins, (int, str)) or _is_edge_array(bins, dimension)
+    ):
+        return [_request(bins, limits, "")] * dimension
     if isinstance(bins, Mapping):
         each_bins = _by_key(bins, "auto", dimension, columns, "bins")
     elif _is_single(bins) or _is_edges(bins, dimension):
@@ -69,8 +72,14 @@ def _is_single(value: Data) -> bool:
 
 def _is_edges(bins: Data, dimension: int) -> bool:
     """As many numbers as there are columns count each column's bins. Any others are edges."""
+    return _is_edge_array(bins, dimension) or (
+        len(bins) != dimension and all(isinstance(edge, Real) for edge in bins)
+    )
+
+
+def _is_edge_array(bins: Data, dimension: int) -> bool:
     is_flat = isinstance(bins, np.ndarray) and bins.ndim == 1 and bins.dtype != object
-    return len(bins) != dimension and (is_flat or all(isinstance(edge, Real) for edge in bins))
+    return is_flat and len(bins) != dimension
 
 
 def _by_key(
@@ -103,7 +112,11 @@ def _request(bins: Data, limits: Data, where: str) -> Request:
     if _is_single(bins):
         return Request(whole_number(bins, f"bins{where}", least=1), low, high)
     edges = np.array(read_numbers(bins, f"bins{where}").values, dtype=np.float64)
-    if edges.ndim != 1 or len(edges) < 2 or not (edges[1:] > edges[:-1]).all():
+    if (
+        edges.ndim != 1
+        or len(edges) < 2
+        or np.count_nonzero(edges[1:] > edges[:-1]) < len(edges) - 1
+    ):
         raise ValueError(f"The edges in bins{where} must be two or more strictly rising numbers.")
     first, last = float(edges[0]), float(edges[-1])
     if not math.isfinite(last - first):

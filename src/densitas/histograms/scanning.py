@@ -13,21 +13,24 @@ from densitas._compute.prefetch import prefetch
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     Vector,
+    from_bits,
     load,
-    max_lanes,
     maximum,
-    min_lanes,
     minimum,
     peek,
     splat,
     store,
     sum_lanes,
+    to_bits,
 )
 
 BLOCK_ROWS = 256
 VALUES_AHEAD = 512
+_VECTORS_PER_SWEEP = 64
 _VALUES_IN_CACHE = 2**17
 _MOST_VALUES_PER_CALL = 2**20
+# Waking another thread takes about as long as binning half as many values as this.
+_MOST_VALUES_UNSHARED = 2**19
 
 # Flat values; the rows and the columns; and the steps from one row, and one column, to the next.
 View: TypeAlias = tuple[Floats, int, int, int, int]
@@ -59,6 +62,8 @@ def view(values: NDArray[Any], start: int, stop: int) -> View:
 
 def rows_per_call(values: NDArray[Any]) -> int:
     """Eight or more calls where there is work for them, so that threads finish together."""
+    if values.size <= _MOST_VALUES_UNSHARED:
+        return len(values) or 1
     wanted = _VALUES_IN_CACHE
     if values.size > 8 * wanted and values.dtype == np.float64:
         wanted = min(values.size // 8, _MOST_VALUES_PER_CALL)
@@ -97,9 +102,10 @@ def extremes(values: NDArray[Any]) -> Floats:
         _extremes(view(values, start, stop), limits := np.empty((values.shape[1], 2)))
         return limits
 
+    # This is several times quicker than binning, unless the values must be converted.
+    if values.size <= _MOST_VALUES_UNSHARED * (4 if values.dtype == np.float64 else 1):
+        return measure(0, len(values))
     parts = map_ranges(measure, len(values), rows_per_call(values))
-    if len(parts) == 1:
-        return parts[0]
     limits, each = parts[0], np.array(parts)
     limits[:, 0], limits[:, 1] = each[..., 0].min(axis=0), each[..., 1].max(axis=0)
     return limits
@@ -107,22 +113,44 @@ def extremes(values: NDArray[Any]) -> Floats:
 
 @compiled
 def _extremes(table: View, limits: Floats) -> None:
-    values, length, dimension = table[:3]
-    buffer = np.empty(BLOCK_ROWS)
-    for axis in range(dimension):
-        limits[axis, 0], limits[axis, 1] = math.inf, -math.inf
-    for first in range(0, length, BLOCK_ROWS):
-        rows = min(BLOCK_ROWS, length - first)
-        for axis in range(dimension):
-            at, later = gather(table, axis, first, rows, buffer), ahead(table, axis, first)
-            source, at = (buffer, 0) if at < 0 else (values, at)
-            low, high, spoilt = splat(math.inf, LANES), splat(-math.inf, LANES), splat(0.0, LANES)
-            for row in range(0, rows, LANES):
-                prefetch(values, later + row)
-                value = load(source, at + row, LANES)
-                low, high, spoilt = minimum(value, low), maximum(value, high), spoilt + value * 0.0
-            limits[axis, 0] = minimum(min_lanes(low), limits[axis, 0]) + sum_lanes(spoilt)
-            limits[axis, 1] = maximum(max_lanes(high), limits[axis, 1])
+    """In C order all columns are one strip, whose lanes come round to the same columns."""
+    values, length, dimension, row_step, axis_step = table
+    period, size = row_step * LANES, length * row_step
+    lows, highs, whole = np.empty(period), np.empty(period), size - size % period
+    for strip in range(dimension // row_step):
+        start = strip * axis_step
+        for at in range(period):
+            store(lows, at, peek(values, start + at % row_step))
+            store(highs, at, peek(lows, at))
+        for first in range(0, whole, _VECTORS_PER_SWEEP * period):
+            vectors = minimum(_VECTORS_PER_SWEEP, (whole - first) // period)
+            for phase in range(0, period, LANES):
+                low, high, spoilt = (
+                    load(lows, phase, LANES),
+                    load(highs, phase, LANES),
+                    splat(0, LANES),
+                )
+                for vector in range(vectors):
+                    prefetch(
+                        values,
+                        start + first + (phase * vectors + vector * LANES) + 2 * VALUES_AHEAD,
+                    )
+                    value = load(values, start + first + phase + vector * period, LANES)
+                    low, high = minimum(value, low), maximum(value, high)
+                    spoilt |= to_bits(value - value)
+                store(lows, phase, low + from_bits(spoilt))
+                store(highs, phase, high)
+        for at in range(size - whole):
+            last = peek(values, start + whole + at)
+            store(lows, at, minimum(last, peek(lows, at)) + (last - last))
+            store(highs, at, maximum(last, peek(highs, at)))
+        for axis in range(row_step):
+            least, most = math.inf, -math.inf
+            for at in range(axis, period, row_step):
+                least = minimum(peek(lows, at), least) + peek(lows, at) * 0.0
+                most = maximum(peek(highs, at), most)
+            store(limits, 2 * (strip + axis), least)
+            store(limits, 2 * (strip + axis) + 1, most)
 
 
 def central_moments(
@@ -134,7 +162,7 @@ def central_moments(
         amounts = NO_MASSES if masses is None else flat(masses[start:stop])
         return _moments(flat(values[start:stop]), amounts, low, span)
 
-    parts = map_ranges(measure, len(values), _VALUES_IN_CACHE)
+    parts = map_ranges(measure, len(values), rows_per_call(values[:, None]))
     total, _, second, third = parts[0]
     if len(parts) > 1:
         totals, means, seconds, thirds = np.array(parts).T

@@ -22,7 +22,7 @@ def best_alone(column: Column, criterion: int) -> Floats:
     """The best edges for a histogram of this one column."""
     most = min(_most_bins(column), max(100, 8 * (len(freedman_diaconis(column, 1)) - 1)))
     every = range(1, min(most, _EVERY_NUMBER_UP_TO) + 1)
-    numbers = [*every, *_ladder(every[-1], most, 1.02)]
+    numbers = [*every, *_ladder(every[-1], most, 1.02)[1:]]
     best = best_number(column.tally, column.alignment(), numbers, criterion, column.size)
     return column.aligned(numbers[best])
 
