@@ -71,7 +71,7 @@ def test_a_stream_of_single_queries_earns_a_tree():
     X, Q = draw("mixture", 50_000, 300, 3, seed=4)
     index = ds.NeighborIndex(X)
     rows = [index.query(query, 2)[1][0] for query in Q]
-    assert index.method == "tree"
+    assert (index.method, list(index._lookup.search.planner.built)) == ("tree", ["tree"])
     assert_array_equal(rows, index.query(Q, 2)[1])
 
 

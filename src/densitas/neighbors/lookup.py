@@ -26,6 +26,7 @@ class Lookup:
     _pairs: Finder | None = None
     _tree: tuple[TreeSearcher, Finder] | None = None  # while it is the method in use
     _has_measured_pairs = False
+    _calls_paid_for = 0
 
     def __init__(self, table: Table, metric: Metric, settings: Settings) -> None:
         self.table, self.metric, self.settings = table, metric, settings
@@ -64,6 +65,9 @@ class Lookup:
             step = int(len(queries) * _SHORT_TASK / cost) // WIDTH * WIDTH + WIDTH
             return find_rows(self._pairs, queries, k, are_rows, step)
         search, self._credit = self.search, 0.0
+        if self._calls_paid_for > 1:  # A stream that has come this far is likely to go on.
+            search.planner.expect(len(queries), k + are_rows, 32 * self._calls_paid_for)
+            self._calls_paid_for = 0
         found = nearest_rows(search, self.groups, queries, k, are_rows)
         self._has_measured_pairs, self._tree = False, None
         if search.planner.chosen == "tree" and (tree := search.planner.built.get("tree")):
@@ -107,6 +111,7 @@ class Lookup:
             return 0.0
         if excess > 0:
             self._credit -= excess
+            self._calls_paid_for += 1
         self._has_measured_pairs, self._tree = True, None
         return cost
 

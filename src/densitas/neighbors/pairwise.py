@@ -1,13 +1,16 @@
 """Small tables of keys in a plain norm: queries by prototypes, or by a sample of the points."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from densitas._compute.arrays import Floats
-from densitas._compute.jit import compiled, inlined
+from densitas._compute.jit import compiled
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import load, peek, splat, store
 from densitas.neighbors.metrics import Table
-from densitas.neighbors.ranking import LARGEST, SQUARES, SUM, accumulate
+from densitas.neighbors.ranking import SQUARES, accumulate
 
 _RUN = 4 * LANES
 
@@ -22,7 +25,7 @@ def in_runs(table: Table) -> Floats:
 def pairwise_keys(norm: int, queries: Table, runs: Floats) -> Floats:
     """Queries by points. The columns that belong to the padding are infinite."""
     keys = np.empty((len(queries), len(runs) * _RUN))
-    _fill(norm, np.ascontiguousarray(queries, np.float64), runs, keys)
+    _filler(norm)(np.ascontiguousarray(queries, np.float64), runs, keys)
     return keys
 
 
@@ -30,26 +33,24 @@ def as_lengths(norm: int, keys: Floats) -> Floats:
     return np.sqrt(keys) if norm == SQUARES else keys
 
 
-@inlined
-def _fill_for(norm: int, queries: Floats, runs: Floats, keys: Floats) -> None:
-    dimension = queries.shape[1]
-    for run in range(len(runs)):
-        for query in range(0, len(queries), 2):
-            other = min(query + 1, len(queries) - 1)
-            first = second = splat(0.0, _RUN)
-            for axis in range(dimension):
-                values = load(runs, (run * dimension + axis) * _RUN, _RUN)
-                first = accumulate(norm, first, values - peek(queries, query * dimension + axis))
-                second = accumulate(norm, second, values - peek(queries, other * dimension + axis))
-            store(keys, query * keys.shape[1] + run * _RUN, first)
-            store(keys, other * keys.shape[1] + run * _RUN, second)
+@cache
+def _filler(norm: int) -> Any:
+    @compiled
+    def fill(queries: Floats, runs: Floats, keys: Floats) -> None:
+        dimension = queries.shape[1]
+        for run in range(len(runs)):
+            for query in range(0, len(queries), 2):
+                other = min(query + 1, len(queries) - 1)
+                first = second = splat(0.0, _RUN)
+                for axis in range(dimension):
+                    values = load(runs, (run * dimension + axis) * _RUN, _RUN)
+                    first = accumulate(
+                        norm, first, values - peek(queries, query * dimension + axis)
+                    )
+                    second = accumulate(
+                        norm, second, values - peek(queries, other * dimension + axis)
+                    )
+                store(keys, query * keys.shape[1] + run * _RUN, first)
+                store(keys, other * keys.shape[1] + run * _RUN, second)
 
-
-@compiled
-def _fill(norm: int, queries: Floats, runs: Floats, keys: Floats) -> None:
-    if norm == SQUARES:
-        _fill_for(SQUARES, queries, runs, keys)
-    elif norm == SUM:
-        _fill_for(SUM, queries, runs, keys)
-    else:
-        _fill_for(LARGEST, queries, runs, keys)
+    return fill

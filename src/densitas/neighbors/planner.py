@@ -32,6 +32,10 @@ _FEW_VALUES = 2**10
 _SHORTEST_SCAN = 200e3  # nanoseconds, with its packing
 
 
+def _kind(queries: int, k: int) -> tuple[int, int]:
+    return queries.bit_length(), k.bit_length()
+
+
 class Planner:
     """It expects as many more calls as it has had, so a stream of small calls earns a build."""
 
@@ -52,10 +56,14 @@ class Planner:
     def prototypes(self) -> int:
         return self._prototypes or default_prototypes(len(self.points.located), self.is_exact)
 
+    def expect(self, queries: int, k: int, calls: int) -> None:
+        """Plan for calls of this kind as if there had been that many."""
+        self._calls[_kind(queries, k)] = calls
+
     def searcher(self, located: Table, k: int, reaches: Floats) -> Searcher:
         method = self.method
         if method == "auto":
-            kind = k.bit_length(), len(located).bit_length()
+            kind = _kind(len(located), k)
             self._calls[kind] = calls = self._calls.get(kind, 0) + 1
             if calls.bit_count() == 1 or kind not in self._plans:
                 self._plans[kind] = self._choose(located, k, reaches, calls)
@@ -117,9 +125,9 @@ class Planner:
         if job.columns > 2 * _KIND_COLUMNS and may_win("partial"):
             costs["partial"] = 1.1 * self._partial_cost(job, pilot)
         tree_build = self._unless_built("tree", job.tree_build())
-        # A tree that costs little to build is tried first, since it may settle the matter.
+        # A tree that costs little to build is tried first, unless its estimate is hopeless.
         is_cheap = tree_build < 0.05 * min(costs.values())
-        if is_cheap and (costs["tree"] == min(costs.values()) or may_win("tree")):
+        if is_cheap and costs["tree"] < 2 * min(costs.values()):
             costs["tree"] = self._tree_cost(job, pilot)
         if may_win("prototype"):
             costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
