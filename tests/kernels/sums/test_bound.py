@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 import densitas as ds
 from densitas.kernels.shapes import CONE, EXPONENTIAL, KERNELS
-from densitas.kernels.sums import lattice, planner, proxies
+from densitas.kernels.sums import lattice, levels, planner, proxies
 from densitas.kernels.sums.direct import direct_sum
 from densitas.kernels.sums.lattice import Window, lattice_sum
 from densitas.kernels.sums.strips import strips_sum
@@ -196,6 +196,35 @@ def test_the_lattice_answers_the_bulk(dimension, nodes_in_cache, monkeypatch):
     assert_array_equal(np.isnan(result), ~inside)
     some = np.flatnonzero(inside)[::300]
     assert_within(result[some], direct_sum(summands, Q.take(some, axis=1), 0, None), 1e-6)
+
+
+def test_interpolated_levels_are_within_their_doubt_of_each_kernel():
+    factors = np.r_[1.0, np.geomspace(1, 5, 999), np.sqrt(4 / (3 + levels._PLACES))]
+    X, r = np.arange(len(factors), dtype=float)[None], np.linspace(0, 40, 400)
+    summands = Summands(X, None, KERNELS["gaussian"], np.ones(1), factors)
+    sums, doubts = np.zeros((2, len(factors), len(r)))
+    for level in levels.levels_of(summands):
+        rows = level.rows.coordinates[0].astype(int)
+        terms = np.exp(-0.5 * (r / level.widths) ** 2)
+        doubts[rows] += level.doubt * terms
+        sums[rows] += 0 if level.doubt else level.masses()[:, None] * terms
+    errors = np.abs(sums - np.exp(-0.5 * (r / factors[:, None]) ** 2))
+    assert 0.01 < (errors / doubts).max() <= 1
+
+
+@pytest.mark.parametrize("dimension", [1, 2])
+@pytest.mark.parametrize("decades", [0, 30])
+def test_the_lattice_sums_a_different_factor_for_every_row(dimension, decades):
+    rng = np.random.default_rng(dimension)
+    X = rng.standard_t(3, size=(dimension, 3000))
+    masses, factors = 10.0 ** (-decades * rng.random(3000)), 1 + 2 * rng.random(3000) ** 4
+    summands = Summands(X, masses, KERNELS["gaussian"], np.full(dimension, 0.4), factors)
+    window = Window(np.full(dimension, -9.0), np.full(dimension, 9.0), 3.5, 8)
+    for Q, own in (2 * X, None), (X, np.arange(3000)):
+        result = lattice_sum(summands, Q, 1e-6, own, window)
+        answered = ~np.isnan(result)
+        assert answered.mean() > 0.7
+        assert_within(result[answered], direct_sum(summands, Q, 0, own)[answered], 1e-6)
 
 
 @pytest.fixture

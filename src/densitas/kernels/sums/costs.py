@@ -20,6 +20,7 @@ from densitas.kernels.sums.terms import PARABOLA, decays, is_flat
 _SLOWDOWN = 8 / LANES
 TREE_CALL = 150_000
 LATTICE_CALL = 600_000
+_LATTICE_LEVEL = 80_000
 _LATTICE_POINT = {1: 5.0, 2: 14.0, 3: 90.0}
 _PROBED_QUERIES = 192
 _PROBED_ROWS = 1024
@@ -55,10 +56,10 @@ def strips_cost(summands: Summands, count: int) -> float:
     return TREE_CALL + (summands.rows + count) * (6.0 + 1.5 * summands.dimension)
 
 
-def lattice_cost(summands: Summands, count: int, nodes: Any, taps: float) -> Any:
-    per_node = 6.0 + 0.045 * _SLOWDOWN * summands.dimension * taps
-    per_point = _LATTICE_POINT[summands.dimension] * math.sqrt(_SLOWDOWN)
-    return LATTICE_CALL + (summands.rows + count) * per_point + nodes * per_node
+def lattice_cost(dimension: int, levels: int, points: int, nodes: Any, taps: float) -> Any:
+    per_node = 6.0 + 0.045 * _SLOWDOWN * dimension * taps
+    per_point = _LATTICE_POINT[dimension] * math.sqrt(_SLOWDOWN)
+    return LATTICE_CALL + (levels - 1) * _LATTICE_LEVEL + points * per_point + nodes * per_node
 
 
 def table_pays(summands: Summands, count: int, nodes: int, taps: int) -> bool:

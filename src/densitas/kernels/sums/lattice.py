@@ -13,6 +13,7 @@ from densitas._compute.absent import NO_FLOATS, NO_INTEGERS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges, parallel_map
 from densitas.kernels.sums.convolve import convolve_axis
+from densitas.kernels.sums.levels import Level, levels_of, mass_in_levels
 from densitas.kernels.sums.mesh import Mesh, Points, mover, sort_into_slabs
 from densitas.kernels.sums.stencil import ORDER, Stencil, block_bits, make_stencil
 from densitas.kernels.sums.summands import Summands
@@ -50,24 +51,24 @@ class _Field(NamedTuple):
     block_errors: Floats
 
 
-def octaves(summands: Summands) -> list[list[Summands]]:
+def octaves(summands: Summands) -> list[list[Level]]:
     """The levels of bandwidth by powers of two. Each octave's lattice is half as fine again."""
-    numbers = [math.frexp(level.widths[0] / summands.widths[0])[1] - 1 for level in summands.levels]
-    pairs = list(zip(numbers, summands.levels, strict=True))
+    levels = levels_of(summands)
+    numbers = [math.frexp(level.widths[0] / summands.widths[0])[1] - 1 for level in levels]
+    pairs = list(zip(numbers, levels, strict=True))
     return [[level for n, level in pairs if n == number] for number in range(max(numbers) + 1)]
 
 
-def lattice_box(levels: list[Summands], window: Window) -> tuple[Floats, Floats]:
+def lattice_box(levels: list[Level], window: Window) -> tuple[Floats, Floats]:
     """The window, widened to hold every row within reach. Leading axes are separate windows."""
     low, high = window.low, window.high
-    for level in levels:
-        margin = window.reach * level.widths
-        low = np.minimum(
-            low, np.maximum(level.box[0], np.nextafter(window.low - margin, -math.inf))
-        )
-        high = np.maximum(
-            high, np.minimum(level.box[1], np.nextafter(window.high + margin, math.inf))
-        )
+    # Of the levels that share their rows, only the widest matters.
+    for level in {
+        level.rows: level for level in sorted(levels, key=lambda x: x.widths[0])
+    }.values():
+        margin, box = window.reach * level.widths, level.rows.box
+        low = np.minimum(low, np.maximum(box[0], np.nextafter(window.low - margin, -math.inf)))
+        high = np.maximum(high, np.minimum(box[1], np.nextafter(window.high + margin, math.inf)))
     return low, high
 
 
@@ -85,7 +86,7 @@ def lattice_sum(
         field = _octave_field(levels, window, summands.widths * 2.0**number, field)
     assert field is not None
     block_errors = field.block_errors
-    block_errors += summands.total * math.exp(-(window.reach**2) / 2) + _UNDERFLOW
+    block_errors += mass_in_levels(summands) * math.exp(-(window.reach**2) / 2) + _UNDERFLOW
     targets = Points(queries, window.low, window.high)
     sums, errors = _gather(field.mesh, targets, field.nodes, block_errors)
     peak = np.max(sums - errors, initial=0.0) if isinstance(floors, str) else 0.0
@@ -116,7 +117,7 @@ def _own_terms(summands: Summands, queries: Floats, own: Integers, part: slice) 
 
 
 def _octave_field(
-    levels: list[Summands], window: Window, widths: Floats, coarser: _Field | None
+    levels: list[Level], window: Window, widths: Floats, coarser: _Field | None
 ) -> _Field:
     """The sum of these levels and of every wider one, on a lattice that suits `widths`."""
     low, high = lattice_box(levels, window)
@@ -129,14 +130,21 @@ def _octave_field(
     for level in levels:
         fineness = round(window.fineness * level.widths[0] / widths[0], 14)
         stencil = make_stencil(fineness, window.reach, bits)
-        nodes, block_masses = _spread(mesh, Points(level.coordinates, low, high), level)
-        for axis in range(nodes.ndim):
-            convolve_axis(nodes, stencil.taps, axis)
+        nodes, block_masses = _spread(
+            mesh, Points(level.rows.coordinates, low, high), level.masses()
+        )
         # Rounding moves a point by ulps of the lattice's length, on a slope of reach/fineness.
         rounding = _EPSILON * (
             4 * last_cell.max() * window.reach / fineness + 2 * len(stencil.taps)
         )
-        block_errors = _bound_errors(block_masses, stencil, rounding)
+        if level.doubt:
+            nodes[...], block_errors = 0.0, block_masses * level.doubt
+            for axis in range(nodes.ndim):
+                convolve_axis(block_errors, stencil.ceilings, axis)
+        else:
+            for axis in range(nodes.ndim):
+                convolve_axis(nodes, stencil.taps, axis)
+            block_errors = _bound_errors(block_masses, stencil, rounding)
         if field is not None:
             nodes += field.nodes
             block_errors += field.block_errors
@@ -170,19 +178,19 @@ def _refine(coarse: _Field, mesh: Mesh, window: Window) -> _Field:
     return fine
 
 
-def _spread(mesh: Mesh, rows: Points, summands: Summands) -> tuple[Floats, Floats]:
+def _spread(mesh: Mesh, rows: Points, given: Floats | None) -> tuple[Floats, Floats]:
     """Threads never share a node: small lattices are copied, and large ones cut into slabs."""
-    spread, count, nodes = mover(summands.dimension).spread, summands.rows, mesh.nodes.prod()
-    masses = NO_FLOATS if summands.masses is None else summands.masses
+    (dimension, count), nodes = rows.coordinates.shape, mesh.nodes.prod()
+    spread, masses = mover(dimension).spread, NO_FLOATS if given is None else given
 
     def on_a_copy(start: int, stop: int) -> tuple[Floats, Floats]:
         arrays = np.zeros(mesh.nodes), np.zeros(mesh.blocks)
         spread(mesh, rows, masses, NO_INTEGERS, (start, stop), *arrays)
         return arrays
 
-    if nodes <= _NODES_IN_CACHE or summands.dimension == 1:
+    if nodes <= _NODES_IN_CACHE or dimension == 1:
         # The square root weighs the cost of more copies against that of longer tasks.
-        worthwhile = math.sqrt(count * 3**summands.dimension / max(nodes, 2**14))
+        worthwhile = math.sqrt(count * 3**dimension / max(nodes, 2**14))
         copies = min(2 ** int(math.log2(max(worthwhile, 1))), _MOST_COPIES)
         (lattice, block_masses), *others = map_ranges(on_a_copy, count, -(-count // copies))
         for other in others:

@@ -75,14 +75,14 @@ def mover(dimension: int) -> Mover:
         lattice: Floats,
         block_masses: Floats,
     ) -> None:
-        """Add each row's mass to its nodes, and to its block."""
+        """Add each row's mass to its nodes, and its size to its block."""
         batch = Batch(*_index_arrays(), aligned_empty(dimension * _BATCH))
         line, plane = mesh.nodes[-1], mesh.nodes[-1] * mesh.nodes[dimension // 2]
         for start in range(span[0], span[1], _BATCH):
             for slot in range(_locate(dimension, mesh, rows, order, start, span[1], batch)):
                 mass = peek(masses, peek(batch.points, slot)) if len(masses) else 1.0
                 block, node = peek(batch.blocks, slot), peek(batch.nodes, slot)
-                store(block_masses, block, peek(block_masses, block) + mass)
+                store(block_masses, block, peek(block_masses, block) + abs(mass))
                 last = _weights(batch, dimension - 1, slot) * mass
                 if dimension == 1:
                     store(lattice, node, load(lattice, node, ORDER) + last)

@@ -23,7 +23,7 @@ class Summaries(NamedTuple):
 
 def has_sides(summands: Summands) -> bool:
     """In one column, exponential terms to one side of a query share a factor."""
-    return summands.form == EXPONENTIAL and summands.dimension == 1 and bool(summands.levels)
+    return summands.form == EXPONENTIAL and summands.dimension == 1 and bool(summands.groups)
 
 
 def summarise(summands: Summands, tree: Tree, masses: Floats, sharpness: Floats) -> Summaries:

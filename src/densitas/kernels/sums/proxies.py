@@ -50,7 +50,7 @@ class Proxies(NamedTuple):
 def has_proxies(summands: Summands) -> bool:
     if summands.dimension > _MOST_COLUMNS or summands.form not in _LONGEST:
         return False
-    return bool(summands.levels) and not (summands.kernel.half_power or has_sides(summands))
+    return bool(summands.groups) and not (summands.kernel.half_power or has_sides(summands))
 
 
 def make_proxies(summands: Summands, tree: Tree, masses: Floats, sharpness: Floats) -> Proxies:

@@ -14,8 +14,8 @@ from densitas.neighbors.tree import Tree, build_tree
 
 LEAF_SIZE = 64
 _POINTS_PER_TASK = 2**18
-_MOST_LEVELS = 48
-_MOST_OCTAVES = 12
+_MOST_GROUPS = 48
+MOST_OCTAVES = 12
 
 
 def bounding_box(points: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +70,7 @@ class Summands:
         return build_tree(self.coordinates, LEAF_SIZE)
 
     @property
-    def levels(self) -> "list[Summands]":
+    def groups(self) -> "list[Summands]":
         """The rows grouped by factor, each group with its own widths. Empty if there are many."""
         return [self] if self.factors is None else self._groups
 
@@ -78,7 +78,7 @@ class Summands:
     def _groups(self) -> "list[Summands]":
         assert self.factors is not None
         distinct = np.unique(self.factors)
-        if len(distinct) > _MOST_LEVELS or self.widest >= 2**_MOST_OCTAVES:
+        if len(distinct) > _MOST_GROUPS or self.widest >= 2**MOST_OCTAVES:
             return []
         ranks = np.searchsorted(distinct, self.factors).astype(np.uint8)
         groups = np.split(np.argsort(ranks, kind="stable"), np.cumsum(np.bincount(ranks))[:-1])

@@ -1,6 +1,7 @@
 """Where to lay a lattice, and how fine: only where it costs less than the sums it replaces."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from densitas._compute.arrays import Floats
 from densitas.kernels.shapes import GAUSSIAN
 from densitas.kernels.sums import costs
 from densitas.kernels.sums.lattice import Window, lattice_box, octaves
+from densitas.kernels.sums.levels import DOUBT, Level, levels_of
 from densitas.kernels.sums.stencil import ORDER, block_bits
 from densitas.kernels.sums.summands import Summands, bounding_box
 
@@ -21,9 +23,9 @@ def lattice_may_pay(summands: Summands, count: int) -> bool:
     if summands.form != GAUSSIAN or summands.dimension > 3:
         return False
     direct = costs.direct_cost(summands, count)
-    if direct < costs.LATTICE_CALL or direct < costs.lattice_cost(summands, count, 0.0, 0):
+    if direct < costs.LATTICE_CALL or not (levels := levels_of(summands)):
         return False
-    return bool(summands.levels)
+    return bool(direct > _price(summands, levels, count, 0.0, 0))
 
 
 def choose_window(
@@ -35,6 +37,9 @@ def choose_window(
     unit = (1e-6 / rtol) ** (1 / ORDER)
     fineness = math.ceil(max(3.5 * unit, 2) * refinement * (2 if dimension == 1 else 1) * 2) / 2
     if fineness > _FINEST or not lattice_may_pay(summands, count):
+        return None
+    if not summands.groups and (refinement > 1 or rtol < 4 * 2**dimension * DOUBT):
+        # No finer lattice lessens the error of interpolating between levels.
         return None
     horizon = 0.0 if has_floor else min(0.9 * fineness / unit, 30)
     rarity = 2 * math.log(3 * summands.rows / min(rtol, 1))
@@ -81,7 +86,12 @@ def _prices(summands: Summands, count: int, windows: Window) -> Floats:
         nodes, filtered = np.maximum(nodes, sizes), filtered + sizes * len(levels)
     # The error bound takes three more arrays, of blocks.
     values = nodes * (1 + 3 / 2 ** (block_bits(windows.fineness) * summands.dimension))
-    values *= min(len(summands.levels), 3)
+    values *= min(len(levels_of(summands)), 3)
     fits = values <= _MOST_VALUES + (summands.rows + count) * summands.dimension
     taps = 2 * windows.reach * windows.fineness
-    return np.where(fits, costs.lattice_cost(summands, count, filtered, taps), math.inf)
+    return np.where(fits, _price(summands, levels_of(summands), count, filtered, taps), math.inf)
+
+
+def _price(summands: Summands, levels: list[Level], count: int, nodes: Any, taps: float) -> Any:
+    points = count + sum(level.rows.rows for level in levels)
+    return costs.lattice_cost(summands.dimension, len(levels), points, nodes, taps)
