@@ -12,9 +12,13 @@ MOST_GROWTH = 15
 MEGABYTE = 1e6
 
 
-def kernel_sum(kernel, X, Q):
+def kernel_sum(kernel, X, Q, scale=1, **options):
     h = len(X) ** (-1 / (X.shape[1] + 4)) * (5 if (X[0] % 1 == 0).all() else 1)
-    return ds.kde(X, h, kernel=kernel).logpdf(Q)
+    return ds.kde(X, h * scale, kernel=kernel, **options).logpdf(Q)
+
+
+def own_factors(X, Q):
+    return kernel_sum("gaussian", X, Q, adaptive=1 + X[:, 0] % 1)
 
 
 def nearest_ten(X, Q):
@@ -37,6 +41,24 @@ JOBS = [
         ["mixture"],
         False,
     ),
+    (
+        "Wide biweight sum",
+        partial(kernel_sum, "biweight", scale=10),
+        10**4,
+        (2, 3),
+        ["mixture"],
+        False,
+    ),
+    ("Exponential sum", partial(kernel_sum, "exponential"), 10**4, (1, 2), ["mixture"], False),
+    (
+        "Gaussian sum, rtol=0",
+        partial(kernel_sum, "gaussian", rtol=0),
+        10**4,
+        (1,),
+        ["mixture"],
+        False,
+    ),
+    ("Gaussian sum, a factor for each row", own_factors, 10**5, (1, 2), ["mixture"], False),
     ("10 nearest", nearest_ten, 10**5, (1, 2, 3), ["mixture", "tied"], True),
     ("Histogram", histogram, 10**5, (1, 2, 3), ["mixture", "heavy"], True),
 ]

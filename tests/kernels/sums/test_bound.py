@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy.special import logsumexp
 
 import densitas as ds
-from densitas.kernels.shapes import CONE, EXPONENTIAL, KERNELS
+from densitas.kernels.shapes import CONE, EXPONENTIAL, GAUSSIAN, KERNELS
 from densitas.kernels.sums import lattice, levels, planner, proxies
 from densitas.kernels.sums.direct import direct_sum
 from densitas.kernels.sums.lattice import Window, lattice_sum
@@ -153,6 +153,29 @@ def test_a_whole_node_at_the_edge_keeps_full_precision(kernel):
     Q = np.vstack([1 - np.geomspace(1e-3, 0.5, 64), np.zeros(64)])
     summands = Summands(X, masses, KERNELS[kernel], np.ones(2))
     assert_within(tree_sum(summands, Q, 0, None), direct_sum(summands, Q, 0, None), 0)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("dimension", "h", "decades"), [(1, 0.7, 0), (1, 2.0, 200), (2, 30.0, 1)])
+def test_whole_nodes_of_a_gaussian_keep_full_precision(shape, dimension, h, decades):
+    rng = np.random.default_rng(0)
+    X, masses = (
+        by_column(SHAPES[shape](rng, (9000, dimension))),
+        10.0 ** (-decades * rng.random(9000)),
+    )
+    summands = Summands(X, masses, KERNELS["gaussian"], np.full(dimension, h))
+    Q = X[:, :600] + h * rng.normal(size=(dimension, 600)) * np.geomspace(0.01, 30, 600)
+    np.testing.assert_allclose(
+        tree_sum(summands, Q, 0, None), direct_sum(summands, Q, 0, None), atol=5e-14, rtol=4e-15
+    )
+
+
+def test_the_steepness_covers_the_gaussian_from_each_distance_on():
+    r = np.linspace(0, 30, 3001)
+    hermite = np.maximum.accumulate(np.abs(np.polynomial.hermite_e.hermeval(r, [0] * 8 + [1])))
+    beyond = np.maximum.accumulate((hermite * np.exp(-r * r / 2))[::-1])[::-1] / 40320
+    bound = np.polynomial.polynomial.polyval(r * r, proxies._STEEPNESS[GAUSSIAN])
+    assert (beyond <= bound * np.exp(-r * r / 2)).all()
 
 
 @pytest.mark.parametrize(("form", "profile"), [(CONE, np.negative), (EXPONENTIAL, np.exp)])

@@ -11,7 +11,6 @@ from densitas._compute.vectors import (
     peek,
     select,
     splat,
-    sqrt,
     store,
 )
 from densitas.kernels.shapes import CONE, DOME
@@ -85,7 +84,7 @@ def _mean_height(
         return highest, False
 
     lowest = height(form, ruler, farthest)
-    error = proxy_error(walk.proxies, node, sqrt(nearest * (1 / ruler.edge))) + ROUNDING * highest
+    error = proxy_error(form, walk.proxies, node, nearest * (1 / ruler.edge)) + ROUNDING * highest
     # The floor on the budget admits nodes that lose no more digits than any sum does.
     is_close = error <= lowest * max(room.budget, 8 * ROUNDING)
     if lane_bits(is_close | (highest == 0.0)) != EVERY_LANE:

@@ -95,7 +95,7 @@ def _points_per_node(summands: Summands) -> int:
     """How many terms a node wholly inside a compact kernel costs. 0 if one for each row."""
     if summands.form == PARABOLA or is_flat(summands.form):
         return 1
-    return MOST_POINTS**summands.dimension * has_proxies(summands)
+    return MOST_POINTS**summands.dimension * has_proxies(summands, False)
 
 
 def crowd(points: Floats, radii: Floats) -> float:

@@ -12,11 +12,11 @@ from densitas._compute.vectors import (
     fma,
     lane_bits,
     load,
+    maximum,
     minimum,
     peek,
     select,
     splat,
-    sqrt,
     store,
 )
 from densitas.kernels.shapes import EXPONENTIAL
@@ -45,6 +45,7 @@ from densitas.neighbors.tree import AXIS, JUMP, Tree
 _SHARE = 0.125
 # Above the error of an exact exponential at any cost that proxies span, and of their shares.
 _PROXY_ROUNDING = 1e-12
+_ROUNDING = 2.0**-50
 
 # The total and the bound on what it misses, both in units of 2^−shift, and the shift.
 _Sums = tuple[Vector, Vector, Vector]
@@ -55,6 +56,7 @@ def walk_decaying(variant: Variant, walk: Walk, packet: Packet, room: Room) -> V
     """Depth first, the nearer child first, so that the sums are large before much is skipped."""
     form, ruler, waiting = variant[0], walk.rows.ruler, room.waiting
     total, missed, shift = splat(0.0, PACKET), splat(0.0, PACKET), splat(NO_TERM, PACKET)
+    may_have_proxies = form == EXPONENTIAL or not variant[2]
     waiting[0], depth = 0, 1
     while depth > 0:
         depth -= 1
@@ -76,11 +78,13 @@ def walk_decaying(variant: Variant, walk: Walk, packet: Packet, room: Room) -> V
             total, missed, shift = _lower_shift((total, missed, shift), lowest)
             total += exp2(shift - lowest)
             continue
-        if form == EXPONENTIAL and peek(walk.proxies.starts, node) >= 0 and not skips_own:
-            radius = sqrt(nearest * (1 / ruler.edge))
-            error = bound * (proxy_error(walk.proxies, node, radius) + _PROXY_ROUNDING)
+        if may_have_proxies and peek(walk.proxies.starts, node) >= 0 and not skips_own:
+            least = exp2(minimum(shift - cost(form, ruler, farthest, penalty), 500.0))
+            error = bound * proxy_error(form, walk.proxies, node, nearest * (1 / ruler.edge))
+            # What any sum of the node's terms would lose to rounding is not charged.
+            error = maximum(0.0, error - least * _ROUNDING)
+            error += maximum(0.0, bound - 8 * least) * _PROXY_ROUNDING
             # The node brings some budget of its own.
-            least = exp2(minimum(shift - cost(form, ruler, farthest, penalty), 0.0))
             if lane_bits(error <= fma(least, room.budget / 2, allowed)) == EVERY_LANE:
                 total, missed, shift = _lower_shift((total, missed + error, shift), lowest)
                 total += _sum_proxies(variant, walk, packet, room, node, shift)

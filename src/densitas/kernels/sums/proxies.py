@@ -16,8 +16,8 @@ from numpy.polynomial import Polynomial
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.vectors import Vector, fma, load, minimum, peek, store
-from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL
+from densitas._compute.vectors import Vector, fma, load, minimum, peek, sqrt, store
+from densitas.kernels.shapes import CONE, DOME, EXPONENTIAL, GAUSSIAN
 from densitas.kernels.sums.nodes import has_sides
 from densitas.kernels.sums.summands import Summands
 from densitas.neighbors.tree import JUMP, START, STOP, Tree
@@ -29,12 +29,13 @@ _MOST_COLUMNS = 3
 # Interpolation on eight Chebyshev points magnifies an error by less than this.
 _LEBESGUE = 2.3
 # In bandwidths: no proxies serve a node with a longer diagonal.
-_LONGEST = {DOME: 2.0, CONE: 1.0, EXPONENTIAL: 16.0}
-# The largest |∂⁸k|/8! along a line, r bandwidths from the tip, is at most Σ entry[m] / r^m. For
-# the exponential it is relative to k(r). A test derives them.
+_LONGEST = {DOME: 2.0, CONE: 1.0, EXPONENTIAL: 16.0, GAUSSIAN: 2.0}
+# The largest |∂⁸k|/8! along a line, r or more bandwidths from the tip, is at most Σ entry[m] / r^m,
+# or Σ entry[m] · r^2m for the Gaussian. For kernels that decay it is relative to k(r).
 _STEEPNESS = {
     CONE: (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0391),
     EXPONENTIAL: (2.49e-5, 7.33e-5, 3.02e-4, 1.21e-3, 4.73e-3, 0.0159, 0.0391, 0.0391),
+    GAUSSIAN: tuple(math.comb(4, m) * 3.3 ** (4 - m) / math.factorial(8) for m in range(5)),
 }
 
 
@@ -47,17 +48,23 @@ class Proxies(NamedTuple):
     steepness: Floats
 
 
-def has_proxies(summands: Summands) -> bool:
+def has_proxies(summands: Summands, rough: bool) -> bool:
+    """A Gaussian that may be rough is served by the lattice wherever proxies would pay."""
+    if summands.form == GAUSSIAN and rough:
+        return False
     if summands.dimension > _MOST_COLUMNS or summands.form not in _LONGEST:
         return False
     return bool(summands.groups) and not (summands.kernel.half_power or has_sides(summands))
 
 
+def no_proxies(tree: Tree) -> Proxies:
+    starts = np.full(len(tree.nodes), -1)
+    return Proxies(NO_FLOATS, np.empty((0, 2), np.int64), starts, *[NO_FLOATS] * 3)
+
+
 def make_proxies(summands: Summands, tree: Tree, masses: Floats, sharpness: Floats) -> Proxies:
     """`masses` are in the tree's order, and `sharpness` is each node's range."""
     dimension, starts = summands.dimension, np.full(len(tree.nodes), -1)
-    if not has_proxies(summands):
-        return Proxies(NO_FLOATS, np.empty((0, 2), np.int64), starts, *[NO_FLOATS] * 3)
     count, steepness = _points_and_steepness(summands.form, summands.kernel.coefficients, dimension)
     places = np.cos((np.arange(count) + 0.5) * np.pi / count)
     lagrange = np.zeros((count, MOST_POINTS))
@@ -98,12 +105,12 @@ def _points_and_steepness(
 
 
 @inlined
-def proxy_error(proxies: Proxies, node: int, radius: Vector) -> Vector:
-    """For each unit of mass in a node `radius` bandwidths away. Infinite or NaN at a tip."""
-    last, inverse = len(proxies.steepness) - 1, 1.0 / radius
-    steepness = minimum(radius, 0.0) + peek(proxies.steepness, last)
+def proxy_error(form: int, proxies: Proxies, node: int, square: Vector) -> Vector:
+    """For each unit of mass in a node √square bandwidths away. Infinite or NaN at a tip."""
+    last, base = len(proxies.steepness) - 1, square if form == GAUSSIAN else 1.0 / sqrt(square)
+    steepness = minimum(square, 0.0) + peek(proxies.steepness, last)
     for power in range(last - 1, -1, -1):
-        steepness = fma(steepness, inverse, peek(proxies.steepness, power))
+        steepness = fma(steepness, base, peek(proxies.steepness, power))
     return steepness * peek(proxies.sizes, node)
 
 

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,7 +27,7 @@ from densitas.kernels.sums.packets import (
     own_positions,
     write_packet,
 )
-from densitas.kernels.sums.proxies import has_proxies, make_proxies
+from densitas.kernels.sums.proxies import has_proxies, make_proxies, no_proxies
 from densitas.kernels.sums.summands import LEAF_SIZE, Summands
 from densitas.kernels.sums.terms import decays
 from densitas.kernels.sums.walk import Room, Walk
@@ -37,12 +37,12 @@ _WORK_PER_TASK = 2**33
 _ROUNDING = 2.0**-54
 _MOST_POINTS_ON_ONE_THREAD = 2**18
 
-_walks: WeakKeyDictionary[Summands, Walk] = WeakKeyDictionary()
+_walks: WeakKeyDictionary[Summands, dict[bool, Walk]] = WeakKeyDictionary()
 
 
 def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | None) -> Floats:
-    walk, packed = _build_trees(summands, queries)
     rough, count = summands.allows_rough(rtol), queries.shape[1]
+    walk, packed = _build_trees(summands, queries, has_proxies(summands, rough))
     # To miss a share b of the sum moves its logarithm by at most −ln(1 − b).
     budget = max(-math.expm1(1.01 * ROUGH_ERROR * rough - rtol), _ROUNDING)
     add_up = _specialise(summands.form, summands.weighted_axes, rough)
@@ -53,20 +53,20 @@ def tree_sum(summands: Summands, queries: Floats, rtol: float, own: Integers | N
     return result
 
 
-def _prepare_walk(summands: Summands) -> Walk:
-    if summands not in _walks:
-        tree = _tree_by_width(summands) if _needs_even_nodes(summands) else summands.tree
+def _prepare_walk(summands: Summands, with_proxies: bool) -> Walk:
+    known = _walks.setdefault(summands, {})
+    if with_proxies not in known:
+        # Sides and proxies stand only for rows of one bandwidth.
+        by_width = summands.factors is not None and (with_proxies or has_sides(summands))
+        tree = _tree_by_width(summands) if by_width else summands.tree
         rows = arrange_rows(summands, Sorted(tree.points, tree.order))
         masses = np.ones(summands.rows) if summands.masses is None else summands.masses[tree.order]
         summaries = summarise(summands, tree, masses, rows.sharpness)
-        proxies = make_proxies(summands, tree, masses, summaries.sharpness)
-        _walks[summands] = Walk(tree, rows, summaries, proxies)
-    return _walks[summands]
-
-
-def _needs_even_nodes(summands: Summands) -> bool:
-    """Sides and proxies stand only for rows of one bandwidth."""
-    return summands.factors is not None and (has_sides(summands) or has_proxies(summands))
+        proxies = no_proxies(tree)
+        if with_proxies:
+            proxies = make_proxies(summands, tree, masses, summaries.sharpness)
+        known[with_proxies] = Walk(tree, rows, summaries, proxies)
+    return known[with_proxies]
 
 
 def _tree_by_width(summands: Summands) -> Tree:
@@ -79,12 +79,13 @@ def _tree_by_width(summands: Summands) -> Tree:
     return tree._replace(points=tree.points[:-1], boxes=tree.boxes[:, :, :-1].copy())
 
 
-def _build_trees(summands: Summands, queries: Floats) -> tuple[Walk, Sorted]:
+def _build_trees(summands: Summands, queries: Floats, with_proxies: bool) -> tuple[Walk, Sorted]:
     """The rows' tree, and the queries in an order in which each packet is compact."""
-    if queries is summands.coordinates and not _needs_even_nodes(summands):
-        walk, packed = _prepare_walk(summands), summands.tree
+    prepare = partial(_prepare_walk, summands, with_proxies)
+    if queries is summands.coordinates:
+        walk, packed = prepare(), summands.tree
     else:
-        jobs: list[Any] = [lambda: _prepare_walk(summands), lambda: build_tree(queries, PACKET)]
+        jobs: list[Any] = [prepare, lambda: build_tree(queries, PACKET)]
         # Side by side, two trees of like size keep two threads busier than each would alone.
         sizes = summands.rows, queries.shape[1]
         side_by_side = max(sizes) <= min(2 * min(sizes), _MOST_POINTS_ON_ONE_THREAD)
