@@ -13,7 +13,6 @@ from densitas._compute.vectors import (
     splat,
     store,
 )
-from densitas.kernels.shapes import CONE, DOME
 from densitas.kernels.sums.packets import (
     EVERY_LANE,
     PACKET,
@@ -22,7 +21,7 @@ from densitas.kernels.sums.packets import (
     holds_own,
     sum_compact,
 )
-from densitas.kernels.sums.proxies import MOST_POINTS, ROUNDING, proxy_error
+from densitas.kernels.sums.proxies import MOST_POINTS, ROUNDING, Proxies, proxy_error
 from densitas.kernels.sums.terms import PARABOLA, height, is_flat, log_of_sum, separate, within
 from densitas.kernels.sums.walk import (
     Room,
@@ -36,8 +35,13 @@ from densitas.neighbors.tree import JUMP
 
 
 @inlined
-def walk_compact(variant: Variant, walk: Walk, packet: Packet, room: Room) -> Vector:
-    """Breadth first, so that nodes are queued without a branch that could be mispredicted."""
+def walk_compact(
+    variant: Variant, walk: Walk, packet: Packet, room: Room, proxies: Proxies | None
+) -> Vector:
+    """Breadth first, so that nodes are queued without a branch that could be mispredicted.
+
+    If `proxies` is None, the code for them is not even compiled.
+    """
     form, ruler, waiting = variant[0], walk.rows.ruler, room.waiting
     total = splat(0.0, PACKET)
     first_leaf = len(walk.tree.nodes) + 2
@@ -51,7 +55,11 @@ def walk_compact(variant: Variant, walk: Walk, packet: Packet, room: Room) -> Ve
         is_open = reached != 0
         is_covered = is_open & (lane_bits(within(form, ruler, farthest)) == reached)
         if is_covered and not holds_own(packet, rows_of(walk.tree, node)):
-            mean, is_known = _mean_height(variant, walk, packet, room, node, (nearest, farthest))
+            mean, is_known = _mean_height(variant, walk, packet, node, (nearest, farthest))
+            if proxies is not None and not is_known and peek(proxies.starts, node) >= 0:
+                mean, is_known = _mean_of_proxies(
+                    variant, walk, packet, room, node, (nearest, farthest)
+                )
             if is_known:
                 total = fma(mean, peek(walk.summaries.loads, node), total)
                 continue
@@ -68,7 +76,7 @@ def walk_compact(variant: Variant, walk: Walk, packet: Packet, room: Room) -> Ve
 
 @inlined
 def _mean_height(
-    variant: Variant, walk: Walk, packet: Packet, room: Room, node: int, ends: tuple[Vector, Vector]
+    variant: Variant, walk: Walk, packet: Packet, node: int, ends: tuple[Vector, Vector]
 ) -> tuple[Vector, bool]:
     """Over a node that is wholly inside or outside each query's kernel, and whether it is known."""
     form, ruler, (nearest, farthest) = variant[0], walk.rows.ruler, ends
@@ -76,21 +84,22 @@ def _mean_height(
         # Held between the two, so that rounding moves no node across the edge.
         mean = maximum(minimum(_mean_separation(variant, walk, packet, node), farthest), nearest)
         return height(form, ruler, mean), True
-    highest = height(form, ruler, nearest)
-    if is_flat(form) or lane_bits(nearest != farthest) == 0:
-        return highest, True
-    first = peek(walk.proxies.starts, node)
-    if (form != DOME and form != CONE) or first < 0:
-        return highest, False
+    return height(form, ruler, nearest), is_flat(form) | (lane_bits(nearest != farthest) == 0)
 
-    lowest = height(form, ruler, farthest)
+
+@inlined
+def _mean_of_proxies(
+    variant: Variant, walk: Walk, packet: Packet, room: Room, node: int, ends: tuple[Vector, Vector]
+) -> tuple[Vector, bool]:
+    form, ruler, (nearest, farthest) = variant[0], walk.rows.ruler, ends
+    highest, lowest = height(form, ruler, nearest), height(form, ruler, farthest)
     error = proxy_error(form, walk.proxies, node, nearest * (1 / ruler.edge)) + ROUNDING * highest
     # The floor on the budget admits nodes that lose no more digits than any sum does.
     is_close = error <= lowest * max(room.budget, 8 * ROUNDING)
     if lane_bits(is_close | (highest == 0.0)) != EVERY_LANE:
         return highest, False
     measure_proxies(variant, walk, packet, node, room.terms)
-    mean = splat(0.0, PACKET)
+    first, mean = peek(walk.proxies.starts, node), splat(0.0, PACKET)
     for line in range(len(walk.proxies.lines)):
         shared, along = line_separation(walk, room.terms, line), splat(0.0, PACKET)
         for point in range(len(walk.proxies.places)):

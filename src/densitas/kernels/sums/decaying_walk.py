@@ -19,7 +19,6 @@ from densitas._compute.vectors import (
     splat,
     store,
 )
-from densitas.kernels.shapes import EXPONENTIAL
 from densitas.kernels.sums.packets import (
     EVERY_LANE,
     PACKET,
@@ -29,7 +28,7 @@ from densitas.kernels.sums.packets import (
     holds_own,
     row_load,
 )
-from densitas.kernels.sums.proxies import MOST_POINTS, proxy_error
+from densitas.kernels.sums.proxies import MOST_POINTS, Proxies, proxy_error
 from densitas.kernels.sums.terms import NO_TERM, cost, log_of_sum
 from densitas.kernels.sums.walk import (
     Room,
@@ -52,11 +51,15 @@ _Sums = tuple[Vector, Vector, Vector]
 
 
 @inlined
-def walk_decaying(variant: Variant, walk: Walk, packet: Packet, room: Room) -> Vector:
-    """Depth first, the nearer child first, so that the sums are large before much is skipped."""
+def walk_decaying(
+    variant: Variant, walk: Walk, packet: Packet, room: Room, proxies: Proxies | None
+) -> Vector:
+    """Depth first, the nearer child first, so that the sums are large before much is skipped.
+
+    If `proxies` is None, the code for them and for sides is not even compiled.
+    """
     form, ruler, waiting = variant[0], walk.rows.ruler, room.waiting
     total, missed, shift = splat(0.0, PACKET), splat(0.0, PACKET), splat(NO_TERM, PACKET)
-    may_have_proxies = form == EXPONENTIAL or not variant[2]
     waiting[0], depth = 0, 1
     while depth > 0:
         depth -= 1
@@ -72,15 +75,15 @@ def walk_decaying(variant: Variant, walk: Walk, packet: Packet, room: Room) -> V
         span = rows_of(walk.tree, node)
         skips_own = holds_own(packet, span)
         is_one_row = lane_bits(nearest != farthest) == 0
-        if form == EXPONENTIAL and _has_sides(walk, node) and lane_bits(nearest == 0.0) == 0:
+        if proxies is not None and _has_sides(walk, node) and lane_bits(nearest == 0.0) == 0:
             is_one_row, lowest = True, cost(form, ruler, nearest, _side(walk, packet, node))
         if is_one_row and not skips_own:
             total, missed, shift = _lower_shift((total, missed, shift), lowest)
             total += exp2(shift - lowest)
             continue
-        if may_have_proxies and peek(walk.proxies.starts, node) >= 0 and not skips_own:
+        if proxies is not None and peek(proxies.starts, node) >= 0 and not skips_own:
             least = exp2(minimum(shift - cost(form, ruler, farthest, penalty), 500.0))
-            error = bound * proxy_error(form, walk.proxies, node, nearest * (1 / ruler.edge))
+            error = bound * proxy_error(form, proxies, node, nearest * (1 / ruler.edge))
             # What any sum of the node's terms would lose to rounding is not charged.
             error = maximum(0.0, error - least * _ROUNDING)
             error += maximum(0.0, bound - 8 * least) * _PROXY_ROUNDING

@@ -6,7 +6,7 @@ points in its half octave, so each row is in all those sets, with a mass of eith
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -60,7 +60,7 @@ def _interpolate(summands: Summands) -> list[Level]:
         rows = summands.subset(members, widest)
         places = 2 * (widest / summands.factors[members]) ** 2 - 3
         places[np.isin(places, _PLACES)] += 2.0**-52
-        product = math.prod(places - place for place in _PLACES)
+        product = reduce(np.multiply, (places - place for place in _PLACES))
         for place, slope in zip(_PLACES, _SLOPES, strict=True):
             masses = partial(_shares, rows.masses, places, product, place, slope)
             levels.append(Level(rows, rows.widths / math.sqrt((3 + place) / 2), masses))

@@ -48,11 +48,13 @@ class Proxies(NamedTuple):
     steepness: Floats
 
 
-def has_proxies(summands: Summands, rough: bool) -> bool:
+def suits_proxies(form: int, rough: bool) -> bool:
     """A Gaussian that may be rough is served by the lattice wherever proxies would pay."""
-    if summands.form == GAUSSIAN and rough:
-        return False
-    if summands.dimension > _MOST_COLUMNS or summands.form not in _LONGEST:
+    return form in _LONGEST and not (form == GAUSSIAN and rough)
+
+
+def has_proxies(summands: Summands, rough: bool) -> bool:
+    if summands.dimension > _MOST_COLUMNS or not suits_proxies(summands.form, rough):
         return False
     return bool(summands.groups) and not (summands.kernel.half_power or has_sides(summands))
 

@@ -27,7 +27,7 @@ from densitas.kernels.sums.packets import (
     own_positions,
     write_packet,
 )
-from densitas.kernels.sums.proxies import has_proxies, make_proxies, no_proxies
+from densitas.kernels.sums.proxies import has_proxies, make_proxies, no_proxies, suits_proxies
 from densitas.kernels.sums.summands import LEAF_SIZE, Summands
 from densitas.kernels.sums.terms import decays
 from densitas.kernels.sums.walk import Room, Walk
@@ -95,7 +95,7 @@ def _build_trees(summands: Summands, queries: Floats, with_proxies: bool) -> tup
 
 @cache
 def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., None]:
-    is_compact = not decays(form)
+    is_compact, lacks_proxies = not decays(form), not suits_proxies(form, rough)
 
     @compiled
     def add_up(
@@ -113,9 +113,13 @@ def _specialise(form: int, weighted_axes: bool, rough: bool) -> Callable[..., No
         for start in range(span[0], span[1], PACKET):
             fill_packet(packet, queries, own, start, span[1])
             if is_compact:
-                logs = walk_compact(variant, walk, packet, room)
+                logs = walk_compact(
+                    variant, walk, packet, room, None if lacks_proxies else walk.proxies
+                )
             else:
-                logs = walk_decaying(variant, walk, packet, room)
+                logs = walk_decaying(
+                    variant, walk, packet, room, None if lacks_proxies else walk.proxies
+                )
             write_packet(logs, queries, start, span[1], out)
 
     return add_up
