@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -98,15 +100,23 @@ class Histograms(Method):
 class Families(Method):
     takes = ("given",)
 
-    def __init__(self, kind: Any, given: str | None = None) -> None:
+    def __init__(self, name: str, given: str | None = None) -> None:
+        self._name, self._given, self._takes_labels = name, given, _plain(name) == "categorical"
+        if not any(_plain(name) == known.lower() for known in dir(ds)):
+            _find_family(name, list(_METHODS))  # It says at once what was meant.
+
+    @cached_property
+    def _family(self) -> Any:
+        """Not before the table is read: Numba, which every family imports, loads meanwhile."""
         from densitas.families.family import as_family
 
-        self._takes_labels, self._family = kind is ds.Categorical, as_family(kind)
-        if given is not None:
-            name, _, text = given.partition("=")
-            labels = [label.strip() for label in text.split(",")]
-            value = labels if self._takes_labels else settings.read_numbers(text, "--given")
-            self._family = kind.given(**{name.strip().lower(): value})
+        kind = _find_family(self._name, list(_METHODS))
+        if self._given is None:
+            return as_family(kind)
+        name, _, text = self._given.partition("=")
+        labels = [label.strip() for label in text.split(",")]
+        value = labels if self._takes_labels else settings.read_numbers(text, "--given")
+        return kind.given(**{name.strip().lower(): value})
 
     def wanted(self, columns: Sequence[str], weights: str | None, counts: str | None) -> Wanted:
         if self._takes_labels:
@@ -117,12 +127,14 @@ class Families(Method):
 
     def fit(self, reader: Reader, progress: Progress) -> Any:
         """By adding up each part's statistics, unless no statistics are sufficient."""
-        family = self._family
+        tables = _batches(reader, progress)
+        tables, family = chain([next(tables)], tables), self._family
         total: Any = 0
         if family._missing:
-            table = read_whole(reader)
+            table = join(list(tables))
+            tell(*reader.notes)
             return family.fit(self._points(table), **table.amounts)
-        for table in _batches(reader, progress):
+        for table in tables:
             total += family.statistics(self._points(table), **table.amounts)
         tell(*reader.notes)
         return family.fit(total)._labelled(columns=table.names or tuple(table.labels))
@@ -146,6 +158,9 @@ class Families(Method):
         return points if rank == 2 or self._takes_labels else table.rows
 
 
+_METHODS: dict[str, Any] = {"kde": Kernels, "histogram": Histograms, "knn": Neighbors}
+
+
 def as_points(values: Any, rank: int) -> Any:
     """Rows as numbers, vectors or, read row by row, square matrices."""
     side = math.isqrt(values.shape[1])
@@ -157,9 +172,8 @@ def as_points(values: Any, rank: int) -> Any:
 def choose_method(name: str, **options: Any) -> Method:
     """`options` that are None, False or empty were not given."""
     given = {key: it for key, it in options.items() if it is not False and it not in (None, ())}
-    methods: dict[str, Any] = {"kde": Kernels, "histogram": Histograms, "knn": Neighbors}
-    kind = methods.get(name.lower(), Families)
-    family = [_find_family(name, list(methods))] if kind is Families else []
+    kind = _METHODS.get(name.lower(), Families)
+    family = [name] if kind is Families else []
     if stray := [option for option in given if option not in kind.takes]:
         raise BadParameter(f"does not go with --method {name}", param_hint=f"--{stray[0]}")
     return kind(*family, **given)
@@ -173,8 +187,12 @@ def find_candidate(name: str) -> Any:
     return _find_family(name, ["histogram", "kde", "bounded-kde", "adaptive-kde"], "--candidates")
 
 
+def _plain(typed: str) -> str:
+    return typed.lower().replace("-", "").replace("_", "")
+
+
 def _find_family(typed: str, others: list[str], option: str = "--method") -> Any:
-    spelling = typed.lower().replace("-", "").replace("_", "")
+    spelling = _plain(typed)
     names = [name for name in dir(ds) if name.lower() == spelling]
     if not (families := _families(names)):
         import difflib

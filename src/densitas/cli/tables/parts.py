@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from densitas.cli.tables.engine import connect, quoted
 from densitas.cli.tables.layout import Layout, Record, read_records
@@ -45,14 +46,29 @@ class Part(ABC):
 
     def read(self, numbers: Sequence[int], labels: Sequence[int] = ()) -> list[Any]:
         """An array for each column: floats, and then strings, which are empty where missing."""
-        cells = [*map(self.number_sql, numbers), *(label_sql(f"c{n}::VARCHAR") for n in labels)]
-        return self.select(cells)
+        texts = [label_sql(f"c{column}::VARCHAR") for column in labels]
+        return self.select(list(map(self.number_sql, numbers)), texts)
 
-    def select(self, cells: Sequence[str]) -> list[Any]:
-        """An array for each SQL expression."""
-        selected = ", ".join(f"{cell} AS v{position}" for position, cell in enumerate(cells))
+    def select(self, cells: Sequence[str], texts: Sequence[str] = ()) -> list[Any]:
+        """An array for each SQL expression. Equal `texts` share one object, which is quicker."""
+        names = [f"v{position}" for position in range(len(cells) + len(texts))]
+        query = f"SELECT {', '.join(map('{} AS {}'.format, [*cells, *texts], names))} {self.scan}"
         with connect(self.path) as connection:
-            return list(connection.execute(f"SELECT {selected} {self.scan}").fetchnumpy().values())
+            words = []
+            if texts:
+                connection.execute(f"CREATE TEMP TABLE part AS {query}")
+                words = [_make_enum(connection, name) for name in names[len(cells) :]]
+                codes = [f"enum_code({name}::{name})" for name in names[len(cells) :]]
+                query = f"SELECT {', '.join(names[: len(cells)] + codes)} FROM part"
+            arrays = list(connection.execute(query).fetchnumpy().values())
+        return arrays[: len(cells)] + list(map(np.take, words, arrays[len(cells) :]))
+
+
+def _make_enum(connection: Any, column: str) -> Any:
+    """A type of the column's name, and its values."""
+    values = f"SELECT {column} FROM part UNION SELECT ''"
+    connection.execute(f"CREATE TYPE {column} AS ENUM ({values})")
+    return np.array(connection.execute(f"SELECT enum_range(NULL::{column})").fetchone()[0], object)
 
 
 class TextPart(Part):
@@ -86,12 +102,12 @@ class TextPart(Part):
             return f"nullif({self.number_sql(column)}, 'nan'::DOUBLE)"
         return f"({plain_number_sql(f'c{column}', self._layout.decimals[column])})::{kind}"
 
-    def select(self, cells: Sequence[str]) -> list[Any]:
+    def select(self, cells: Sequence[str], texts: Sequence[str] = ()) -> list[Any]:
         if self.path != self._original:
-            return super().select(cells)
+            return super().select(cells, texts)
         if self._layout.separator != " ":
             try:
-                return super().select(cells)
+                return super().select(cells, texts)
             except duckdb.InvalidInputException:
                 pass  # Some line is irregular. Going through them names it, or finds it harmless.
         regular = self.path.with_name(f"regular-{self.path.name}")
@@ -99,7 +115,7 @@ class TextPart(Part):
             writer = csv.writer(copy, delimiter=self._layout.separator, lineterminator="\n")
             writer.writerows(record.cells for record in self._records())
         self.path = regular
-        return super().select(cells)
+        return super().select(cells, texts)
 
     def locate(self, row: int, column: int) -> tuple[str, str, str]:
         record = next(islice(self._records(), row, None))
