@@ -98,14 +98,12 @@ class Categorical(Univariate, ShareFamily):
         return (x[..., None] == np.arange(len(self.labels) - 1)).astype(np.float64)
 
     def _moments(self, block: Block, evidence: bool) -> Moments:
-        from scipy.special import xlogy
-
         width, cells = len(self.labels), block.x.astype(np.int64)
         shape = (width,) if block.codes is None else (block.groups, width)
         cells = cells if block.codes is None else block.codes * width + cells
         counts = np.bincount(cells, block.masses, np.prod(shape)).reshape(shape).astype(np.float64)
         size = counts.sum(axis=-1)
-        gap = xlogy(size, size) - xlogy(counts, counts).sum(axis=-1) if evidence else 0.0 * size
+        gap = _x_log_x(size) - _x_log_x(counts).sum(axis=-1) if evidence else 0.0 * size
         return Moments(size, np.zeros(shape), counts, gap, 0.0 * size)
 
     def _read_points(self, data: Data, name: str) -> Any:
@@ -207,3 +205,8 @@ class Categorical(Univariate, ShareFamily):
 
     def _extent(self) -> Floats:
         return self._support() + np.array([-0.5, 0.5])
+
+
+def _x_log_x(counts: Any) -> Any:
+    """Importing SciPy's would take longer than counting a million labels."""
+    return counts * np.log(np.where(counts > 0, counts, 1.0))
