@@ -9,7 +9,6 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Seed
 from densitas._compute.elementwise import plain
-from densitas._compute.pool import parallel_map
 from densitas._compute.progress import Progress, map_queries, reporting
 from densitas.core.checks import check_matrix, check_size, whole_number
 from densitas.core.columns import names_at
@@ -17,6 +16,7 @@ from densitas.core.grid import Grid
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, require_finite
 from densitas.families.domains import SMALLEST, all_fit
+from densitas.families.drawing import draw_in_parts
 from densitas.families.matrices import diagonal, vector
 from densitas.families.parameters import Parameterised
 
@@ -24,7 +24,6 @@ from densitas.families.parameters import Parameterised
 quietly = np.errstate(all="ignore")
 
 _VALUES_PER_TASK = 2**16
-_DRAWS_PER_TASK = 2**14
 _SMALLEST_DRAW = 1e-300
 
 
@@ -129,22 +128,8 @@ class Distribution(Parameterised):
         `rng` is a seed or a NumPy generator. None takes fresh entropy.
         """
         size, generator = self._sample_size(n, self.dimension), np.random.default_rng(rng)
-        step = max(_DRAWS_PER_TASK // max(math.prod(size[1:]) * self.dimension, 1), 1)
-        if size[0] <= 2 * step:
-            draws = self._draw_inside(generator, size)
-        else:
-            draws = self._draw_in_parts(generator, size, step)
+        draws = draw_in_parts(self._draw_inside, generator, size, self.dimension)
         return draws[..., 0] if self._event_shape == (1,) else draws
-
-    def _draw_in_parts(self, rng: np.random.Generator, size: tuple[int, ...], step: int) -> Any:
-        """Each part has a stream of its own, seeded from `rng`, so any thread may draw it."""
-        step, entropy = max(step, min(size[0] // 8, 8 * step)), rng.integers(2**32, size=4)
-
-        def draw_from(start: int) -> Any:
-            stream = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[start]))
-            return self._draw_inside(stream, (min(step, size[0] - start), *size[1:]))
-
-        return np.concatenate(parallel_map(draw_from, range(0, size[0], step)))
 
     @quietly
     def _draw_inside(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
