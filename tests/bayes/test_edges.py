@@ -57,7 +57,7 @@ def test_a_family_s_own_normaliser_is_that_of_the_rays(member, nu):
 def test_the_far_tail_of_an_inverse_gaussian_predictive_is_a_power():
     """The posterior reaches an infinite mean, so the density falls as x^(−5/2) in the end."""
     model = ds.Conjugate(ds.InverseGaussian, chi=ds.InverseGaussian(2, 5).expectation, nu=30)
-    predictive, x = model.predictive(), np.array([1e9, 1e20])
+    predictive, x = model.predictive(), np.array([1e9, 1e50])
     assert_allclose(predictive.sf(x), predictive.pdf(x) * x / 1.5, rtol=3e-3)
     assert np.diff(predictive.logpdf(x)) / np.diff(np.log(x)) == pytest.approx(-2.5, rel=1e-4)
 

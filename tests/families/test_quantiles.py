@@ -37,20 +37,20 @@ def test_a_quantile_is_the_first_count_whose_tail_gets_there(density, count):
     assert_array_equal(density.isf(density.sf(inner)), inner)
 
 
-@pytest.mark.parametrize("shape", [1e-6, 0.03, 1, 40, 1e8])
+@pytest.mark.parametrize("shape", [1e-30, 1e-6, 0.03, 1, 40, 1e8])
 def test_inverse_gaussian_tails_and_quantiles(shape):
     density = ds.InverseGaussian(1, shape)
 
-    @mp.workdps(260)
+    @mp.workdps(300)
     def below(x):
         x, root = mp.mpf(x), mp.sqrt(mp.mpf(shape) / x)
         return mp.ncdf(root * (x - 1)) + mp.exp(2 * mp.mpf(shape)) * mp.ncdf(-root * (x + 1))
 
     x, y = density.ppf(SHARES), density.isf(SHARES)
     assert_allclose([float(below(each)) for each in x], SHARES, 1e-9)
-    assert_allclose([float(1 - below(each)) for each in y], SHARES, 1e-6)
+    assert_allclose([float(1 - below(each)) for each in y], SHARES, 1e-8)
     assert_allclose(density.cdf(x), SHARES, 1e-9)
-    assert_allclose(density.sf(y), SHARES, 1e-6)
+    assert_allclose(density.sf(y), SHARES, 1e-8)
 
 
 @pytest.mark.parametrize("kind", [ds.Beta, ds.BetaPrime])
