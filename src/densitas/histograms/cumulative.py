@@ -1,6 +1,7 @@
 """Tails, quantiles and draws, all read from running sums of the cells' probabilities."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,10 @@ class Polyline(NamedTuple):
     heights: Floats
     origins: Integers
 
-    def fill(self, bins: Integers, points: Floats, out: Floats) -> None:
-        _interpolate(self.mesh.edges, self.heights, self.origins, bins, points, out)
+    def replace(self, points: Floats, keys: Floats) -> None:
+        """Put its values in place of `points`, each from the piece that holds its key."""
+        bins = find_cells(keys[:, None], self.mesh)
+        _interpolate(self.mesh.edges, self.heights, self.origins, bins, points)
 
 
 def running_sums(probabilities: Floats) -> Floats:
@@ -37,64 +40,74 @@ def running_sums(probabilities: Floats) -> Floats:
     return sums
 
 
-def tail_line(mesh: Mesh, probabilities: Floats, upper: bool) -> Polyline:
-    sums = running_sums(probabilities[::-1])[::-1].copy() if upper else running_sums(probabilities)
-    return Polyline(mesh, sums, np.full(mesh.cells, int(upper)))
+class Cumulative:
+    """Each table is made when it is first needed. Tails and quantiles are for one column."""
 
+    def __init__(self, mesh: Mesh, probabilities: Floats) -> None:
+        self._mesh, self._probabilities = mesh, probabilities
 
-def tail(line: Polyline, x: Floats) -> Floats:
-    edges, out = line.mesh.edges, np.empty(len(x))
+    def tail(self, x: Floats, upper: bool) -> Floats:
+        line, edges, out = self._above if upper else self._below, self._mesh.edges, np.empty(len(x))
 
-    def fill(start: int, stop: int) -> None:
-        points = x[start:stop].clip(edges[0], edges[-1], out=out[start:stop])
-        line.fill(find_cells(points[:, None], line.mesh), points, points)
+        def fill(start: int, stop: int) -> None:
+            points = x[start:stop].clip(edges[0], edges[-1], out=out[start:stop])
+            line.replace(points, points)
 
-    map_ranges(fill, len(x), _POINTS_PER_TASK)
-    return out
+        map_ranges(fill, len(x), _POINTS_PER_TASK)
+        return out
 
+    def quantile(self, q: Floats, upper: bool) -> Floats:
+        """From whichever end is nearer. A share that a gap holds gives the gap's lower end."""
+        line, out = self._inverse, np.empty(len(q))
 
-def quantile_line(edges: Floats, probabilities: Floats) -> Polyline:
-    """The point with a given share above it, or, for a negative share, below it."""
-    shares = np.append(-running_sums(probabilities)[::-1], running_sums(probabilities[::-1]))
-    origins = np.arange(len(shares) - 1) < len(probabilities)
-    return Polyline(make_mesh([shares]), np.tile(edges[::-1], 2), origins.astype(np.int64))
+        def fill(start: int, stop: int) -> None:
+            shares, keys = out[start:stop], np.empty(stop - start)
+            _signed_shares(q[start:stop], upper, shares, keys)
+            line.replace(shares, keys)
 
+        map_ranges(fill, len(q), _POINTS_PER_TASK)
+        return out
 
-def quantile(line: Polyline, q: Floats, upper: bool) -> Floats:
-    """From whichever end is nearer. A share that a gap holds gives the gap's lower end."""
-    out = np.empty(len(q))
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+        """A row's first uniform picks its cell, and what is left of it the place in column 0."""
+        (sums, guide), (edges, plan) = self._guided_sums, self._mesh[:2]
+        draws = rng.random((n, len(plan)))
 
-    def fill(start: int, stop: int) -> None:
-        shares, keys = out[start:stop], np.empty(stop - start)
-        _signed_shares(q[start:stop], upper, shares, keys)
-        line.fill(find_cells(keys[:, None], line.mesh), shares, shares)
+        def place(start: int, stop: int) -> None:
+            _place(draws[start:stop], sums, guide, edges, plan)
 
-    map_ranges(fill, len(q), _POINTS_PER_TASK)
-    return out
+        map_ranges(place, n, 4 * _POINTS_PER_TASK)
+        return draws
 
+    @cached_property
+    def _below(self) -> Polyline:
+        sums = running_sums(self._probabilities)
+        return Polyline(self._mesh, sums, np.zeros(self._mesh.cells, np.int64))
 
-def guided_sums(probabilities: Floats) -> tuple[Floats, Integers]:
-    """Running sums, and the cell at the start of each of many even slots from 0 to 1."""
-    sums = running_sums(probabilities)
-    # A power of two, so that a draw's slot is exact.
-    slots = 1 << max(len(sums).bit_length() - 1, min(len(sums).bit_length() + 4, 12))
-    return sums, sums.searchsorted(np.arange(slots) / slots, "right") - 1
+    @cached_property
+    def _above(self) -> Polyline:
+        sums = running_sums(self._probabilities[::-1])[::-1].copy()
+        return Polyline(self._mesh, sums, np.ones(self._mesh.cells, np.int64))
 
+    @cached_property
+    def _inverse(self) -> Polyline:
+        """The point with a given share above it, or, for a negative share, below it."""
+        shares = np.append(-self._below.heights[::-1], self._above.heights[::-1])
+        origins = (np.arange(len(shares) - 1) < self._mesh.cells).astype(np.int64)
+        return Polyline(make_mesh([shares]), np.tile(self._mesh.edges[::-1], 2), origins)
 
-def draw(mesh: Mesh, sums: Floats, guide: Integers, n: int, rng: np.random.Generator) -> Floats:
-    """A row's first uniform picks its cell, and what is left of it the place in column 0."""
-    draws = rng.random((n, len(mesh.plan)))
-
-    def place(start: int, stop: int) -> None:
-        _place(draws[start:stop], sums, guide, mesh.edges, mesh.plan)
-
-    map_ranges(place, n, 4 * _POINTS_PER_TASK)
-    return draws
+    @cached_property
+    def _guided_sums(self) -> tuple[Floats, Integers]:
+        """Running sums, and the cell at the start of each of many even slots from 0 to 1."""
+        sums = running_sums(self._probabilities)
+        # A power of two, so that a draw's slot is exact.
+        slots = 1 << max(len(sums).bit_length() - 1, min(len(sums).bit_length() + 4, 12))
+        return sums, sums.searchsorted(np.arange(slots) / slots, "right") - 1
 
 
 @compiled
 def _interpolate(
-    edges: Floats, heights: Floats, origins: Integers, bins: Integers, points: Floats, out: Floats
+    edges: Floats, heights: Floats, origins: Integers, bins: Integers, points: Floats
 ) -> None:
     for at in range(len(points)):
         left = peek(bins, at)
@@ -103,7 +116,7 @@ def _interpolate(
             peek(edges, left + 1) - peek(edges, left)
         )
         gain = peek(heights, left + 1) - peek(heights, left)
-        store(out, at, peek(heights, origin) + part * gain)
+        store(points, at, peek(heights, origin) + part * gain)
 
 
 @compiled

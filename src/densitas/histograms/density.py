@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from densitas._compute.arrays import Data, Floats, Integers
+from densitas._compute.arrays import Data, Floats
 from densitas._compute.views import read_only
-from densitas.core.answers.arguments import impossible_condition
 from densitas.core.answers.regions import Region
 from densitas.core.columns import names_at, other_positions
 from densitas.core.density import Density
 from densitas.core.grid import Grid
 from densitas.core.rows import Columns
-from densitas.histograms import answers, cumulative
+from densitas.histograms import answers
 from densitas.histograms.cells import find_cells
+from densitas.histograms.cumulative import Cumulative
 from densitas.histograms.leave_one_out import log_densities
 from densitas.histograms.mesh import Mesh, make_mesh
 from densitas.histograms.observations import (
@@ -27,6 +27,7 @@ from densitas.histograms.observations import (
     read_observations,
 )
 from densitas.histograms.region import CellRegion
+from densitas.histograms.slices import conditional_totals, marginal_rows
 
 _MOST_ARRAY_AXES = 64
 
@@ -182,20 +183,8 @@ class Histogram(Density):
             return np.append(np.log(self._probabilities) - self._log_volumes(), -np.inf)
 
     @cached_property
-    def _cdf_line(self) -> cumulative.Polyline:
-        return cumulative.tail_line(self._mesh, self._probabilities, upper=False)
-
-    @cached_property
-    def _sf_line(self) -> cumulative.Polyline:
-        return cumulative.tail_line(self._mesh, self._probabilities, upper=True)
-
-    @cached_property
-    def _quantile_line(self) -> cumulative.Polyline:
-        return cumulative.quantile_line(self._axes[0], self._probabilities)
-
-    @cached_property
-    def _guided_sums(self) -> tuple[Floats, Integers]:
-        return cumulative.guided_sums(self._probabilities)
+    def _cumulative(self) -> Cumulative:
+        return Cumulative(self._mesh, self._probabilities)
 
     def _log_volumes(self) -> Floats:
         sides = (np.log(np.diff(edges)) for edges in self._axes)
@@ -210,7 +199,7 @@ class Histogram(Density):
         return self._log_heights.take(find_cells(queries, self._mesh))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        return cumulative.draw(self._mesh, *self._guided_sums, n, rng)
+        return self._cumulative.draw(n, rng)
 
     def _extent(self) -> Floats:
         return np.array([edges[[0, -1]] for edges in self._axes])
@@ -222,10 +211,10 @@ class Histogram(Density):
         return self._extent()
 
     def _tail_anywhere(self, x: Floats, upper: bool) -> Floats:
-        return cumulative.tail(self._sf_line if upper else self._cdf_line, x)
+        return self._cumulative.tail(x, upper)
 
     def _quantile_anywhere(self, q: Floats, upper: bool) -> Floats:
-        return cumulative.quantile(self._quantile_line, q, upper)
+        return self._cumulative.quantile(q, upper)
 
     def _probability(self, low: Floats, high: Floats) -> float:
         return answers.box_probability(self._axes, self._probabilities, low, high)
@@ -255,25 +244,15 @@ class Histogram(Density):
     def _marginal(self, positions: list[int]) -> "Histogram":
         masses = answers.margin(self._shape, self._totals.masses, positions)
         names = names_at(self.columns, positions)
-        if (rows := self._rows) is not None:
-            rows = rows.checked()
-            rows = rows.take(find_cells(rows.values, self._mesh) < self._mesh.cells)
-            rows = rows._replace(values=rows.values[:, positions], columns=names)
+        rows = self._rows and marginal_rows(self._rows, self._mesh, positions, names)
         prior = self.prior * (len(self._totals.masses) // len(masses))
         axes, totals = [self._axes[at] for at in positions], self._totals._replace(masses=masses)
         return Histogram(axes, totals, prior, names, self.rule, rows)
 
     def _condition(self, positions: list[int], values: Floats) -> "Histogram":
         free = other_positions(self.dimension, positions)
-        given = make_mesh([self._axes[axis] for axis in positions])
-        (cell,), whole = find_cells(values[None], given), self._totals.masses
-        slices = answers.margin(self._shape, whole, positions + free).reshape(given.cells, -1)
-        if cell == given.cells or not (self.prior or slices[cell].any()):
-            raise impossible_condition(values)
-        # With this norm, a row of the slice weighs as much against the prior as it did before.
-        norm = self._totals.norm and self._totals.norm * math.sqrt(slices[cell].sum() / whole.sum())
+        totals = conditional_totals(self._axes, self._totals, self.prior, positions, values)
         names = names_at(self.columns, free)
-        totals = Totals(slices[cell].copy(), 0.0, norm)
         return Histogram([self._axes[axis] for axis in free], totals, self.prior, names, self.rule)
 
     def _grid(self, axes: tuple[Floats, ...]) -> Grid:
