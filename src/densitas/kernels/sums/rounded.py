@@ -5,8 +5,6 @@ and each query reads its node. Every term is non-negative, so nothing is interpo
 """
 
 import math
-from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -114,25 +112,24 @@ def _count(grid: _Grid, summands: Summands, size: int) -> Floats | None:
 def _look_up(grid: _Grid, points: Floats, table: Floats) -> Floats:
     """To transpose a user's queries would take as long as to answer them."""
     values, stride = (points, 1) if points.flags.c_contiguous else (plain(points.T), len(points))
-    read, out = _reader(stride), np.empty(points.shape[1])
-    map_ranges(lambda *span: read(grid, values, table, *span, out), len(out), _POINTS_PER_TASK)
+    out = np.empty(points.shape[1])
+    map_ranges(
+        lambda *span: _read(grid, values, stride, table, *span, out), len(out), _POINTS_PER_TASK
+    )
     return out
 
 
 @inlined
 def _locate(
-    grid: _Grid, values: Floats, stride: int, start: int, count: int, places: Floats
+    grid: _Grid, values: Floats, between_axes: int, start: int, count: int, places: Floats
 ) -> None:
-    """Each point's node, as a float so that the loop vectorises. NaN if it is on none.
-
-    `values` is D × N if the `stride` between points is 1, and else N × D.
-    """
+    """Each point's node, as a float so that the loop vectorises. NaN if it is on none."""
     for axis in range(len(grid.shape)):
         origin, step, slack = grid.origins[axis], grid.steps[axis], grid.slacks[axis]
-        first = axis * (values.shape[1] if stride == 1 else 1) + start * stride
+        first = axis * between_axes + start
         length, inverse = grid.shape[axis], 1 / step
         for point in range(count):
-            value = peek(values, first + point * stride)
+            value = peek(values, first + point)
             node = floor(fma(value - origin, inverse, 0.5))
             is_on = (absolute(fma(node, step, origin) - value) <= slack) & (node >= 0)
             place = fma(peek(places, point), length, node) if axis else node
@@ -154,7 +151,7 @@ def _add_masses(
     places, entries = np.empty(_BATCH), np.empty(_BATCH, np.int64)
     for first in range(start, stop, _BATCH):
         count = min(_BATCH, stop - first)
-        _locate(grid, points, 1, first, count, places)
+        _locate(grid, points, points.shape[1], first, count, places)
         _number(places, count, len(table) - 1, entries)
         for point in range(count):
             mass, entry = peek(masses, first + point) if len(masses) else 1.0, peek(entries, point)
@@ -163,18 +160,20 @@ def _add_masses(
             return
 
 
-@cache
-def _reader(stride: int) -> Callable[..., None]:
-    @compiled
-    def read(
-        grid: _Grid, values: Floats, table: Floats, start: int, stop: int, out: Floats
-    ) -> None:
-        places, entries = np.empty(_BATCH), np.empty(_BATCH, np.int64)
-        for first in range(start, stop, _BATCH):
-            count = min(_BATCH, stop - first)
-            _locate(grid, values, stride, first, count, places)
-            _number(places, count, len(table) - 1, entries)
-            for point in range(count):
-                store(out, first + point, peek(table, peek(entries, point)))
+@compiled
+def _read(
+    grid: _Grid, values: Floats, stride: int, table: Floats, start: int, stop: int, out: Floats
+) -> None:
+    """`values` is D × N if the `stride` between points is 1, and else N × D.
 
-    return read
+    Then a point is taken to begin at every value, because that is faster than skipping some.
+    """
+    places, entries = np.empty(_BATCH), np.empty(_BATCH, np.int64)
+    between_axes = values.shape[1] if stride == 1 else 1
+    for first in range(start, stop, _BATCH // stride):
+        count = min(_BATCH // stride, stop - first)
+        located = (count - 1) * stride + 1
+        _locate(grid, values, between_axes, first * stride, located, places)
+        _number(places, located, len(table) - 1, entries)
+        for point in range(count):
+            store(out, first + point, peek(table, peek(entries, point * stride)))
