@@ -3,6 +3,7 @@
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas._compute.sorting import sort
 from densitas.core.checks import check_size
 from densitas.core.sample import Sample
 from densitas.core.subsample import thin
@@ -40,7 +41,7 @@ def silverman(sample: Sample) -> Choice:
 def _quartile_range(sample: Sample) -> float:
     """Between R's default quartiles. A range that may be mere noise is left to the tally."""
     if sample.masses is None:
-        ordered = np.sort(sample.coordinates[0])
+        sort(ordered := sample.coordinates[0].copy(), np.empty(sample.rows))
         # The quartiles lie equally far from the two ends.
         at, part = divmod((sample.rows - 1) / 4, 1)
         outer, inner = (float(ordered[-1 - row] - ordered[row]) for row in (int(at), int(at) + 1))
