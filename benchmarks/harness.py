@@ -1,6 +1,7 @@
 """What a benchmark row is, and how it is timed."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -58,12 +59,19 @@ def seconds_per_call(call, repeats=1):
     return (time.perf_counter() - start) / repeats
 
 
+def first_timing(call):
+    """A call that had to import something was not warm, and is timed again."""
+    modules = len(sys.modules)
+    seconds = seconds_per_call(call)
+    return seconds if len(sys.modules) == modules else seconds_per_call(call)
+
+
 def measure(contest, rounds, patience):
     """The best of `rounds` alternating warm runs. A peer stops once it has used `patience` s."""
     result = contest.ours()
     error = contest.error(result)
     calls = {"": contest.ours, **contest.peers}
-    best = {name: seconds_per_call(call) for name, call in calls.items()}
+    best = {name: first_timing(call) for name, call in calls.items()}
     for done in range(1, rounds + 1):
         fastest_peer = min((best[name] for name in contest.peers), default=math.nan)
         for name, call in calls.items():

@@ -84,4 +84,4 @@ def rows_of(area, options):
                 queries = f", {call.queries:,} queries" if 1 < call.queries < size else ""
                 name = f"{area}: {call.name}, D = {call.dimension}, {label} rows{queries}, {kind}"
                 prepare = partial(contest, call, kind, size, options.seed)
-                yield Row(name, 1 if call.peers else None, prepare, most_rounds=1)
+                yield Row(name, 1 if call.peers else None, prepare, most_rounds=2)
