@@ -114,7 +114,7 @@ def _look_up(grid: _Grid, points: Floats, table: Floats) -> Floats:
     values, stride = (points, 1) if points.flags.c_contiguous else (plain(points.T), len(points))
     out = np.empty(points.shape[1])
     map_ranges(
-        lambda *span: _read(grid, values, stride, table, *span, out), len(out), _POINTS_PER_TASK
+        lambda i, j: _read(grid, values, stride, table, i, j, out), len(out), _POINTS_PER_TASK
     )
     return out
 
