@@ -124,14 +124,11 @@ class Planner:
         costs["scan"] = self._scan_estimate(job)
         if job.columns > 2 * _KIND_COLUMNS and may_win("partial"):
             costs["partial"] = 1.1 * self._partial_cost(job, pilot)
-        tree_build = self._unless_built("tree", job.tree_build())
-        # A tree that costs little to build is tried first, unless its estimate is hopeless.
-        is_cheap = tree_build < 0.05 * min(costs.values())
-        if is_cheap and costs["tree"] < 2 * min(costs.values()):
-            costs["tree"] = self._tree_cost(job, pilot)
         if may_win("prototype"):
             costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
-        if not is_cheap and costs["tree"] == min(costs.values()):
+        best, tree_build = min(costs.values()), self._unless_built("tree", job.tree_build())
+        # A tree's estimate is the roughest. Check it if it wins, or is close and cheap to build.
+        if costs["tree"] <= best * (1.2 if tree_build < 0.05 * best else 1):
             costs["tree"] = self._tree_cost(job, pilot)
             if "prototype" not in costs and may_win("prototype"):
                 costs["prototype"] = prototype_build + self._prototype_cost(job, pilot)
