@@ -61,6 +61,7 @@ CALLS = [
     grid("triweight", "triweight", 1, 0.1),
     grid("tophat", "box", 1),
     grid("biweight", "biweight", 1, size=4096),
+    grid("epanechnikov", "epa", 1, size=4096),
     grid("tophat", "box", 2),
     grid("linear", "tri", 2, 0.1),
     Call(

@@ -33,7 +33,7 @@ def kernel_grid(mixture: Mixture, logpdf: Callable[..., Floats], axes: tuple[Flo
         if is_plain and (values := _convolved(mixture, axes, widths)) is not None:
             return Grid(axes, values)
         logs = logpdf(grid_points(axes), _TOLERANCE, "peak")
-        return Grid(axes, np.exp(logs).reshape([len(axis) for axis in axes]))
+        return Grid(axes, np.exp(logs, out=logs).reshape([len(axis) for axis in axes]))
     if (masses := _tabulated_masses(mixture, axes)) is not None:
         return Grid(axes, masses / mixture.total / math.prod(steps), averaged=True)
     return Grid(axes, average_by_quadrature(mixture, axes), averaged=True)

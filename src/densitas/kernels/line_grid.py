@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.absent import NO_FLOATS
-from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
 from densitas._compute.vector_type import LANES
@@ -35,8 +35,9 @@ from densitas.kernels.sums.terms import Ruler, decays, height, separate
 # Where a kernel ends, in bandwidths. Those that decay are then below _CUT.
 _RADII, _CUT = {GAUSSIAN: 6.1, EXPONENTIAL: 18.5, CUBE: 0.5}, 1e-8
 _BINS_PER_WIDTH, _BINS_PER_COMPACT_WIDTH = 16, 48
-# Spare bins make the rows that need putting right rarer.
-_ROWS_PER_SPARE_BIN, _MOST_SPARE_BINS = 8, 2**14
+# Finer bins make the rows that need putting right rarer. In nanoseconds: such a row, a bin, and the
+# product of a bin and a tap.
+_PER_FIX, _PER_BIN, _PER_PRODUCT = 10.0, 1.0, 0.08
 # A bin costs as much as so many pairs of a row and a grid point.
 _PAIRS_PER_BIN, _MOST_BINS = 24, 2**22
 # A transform costs as much for each bin as this many products.
@@ -53,8 +54,8 @@ class _Bins(NamedTuple):
     margin: int
     bits: int
     taps: Floats  # the kernel's heights at whole offsets, from −margin to margin
-    edges: Integers  # the offsets of the bins that may hold an edge of the kernel
-    is_marked: Booleans  # for each bin between two grid points
+    edges: Integers  # the offsets of the bins that may hold a kink or a jump, in order of phase
+    firsts: Integers  # of those edges, for each phase: each bin between two grid points
 
 
 def grid_from_bins(mixture: Mixture, axis: Floats, tolerance: float) -> Floats | None:
@@ -94,8 +95,12 @@ def _lay_bins(mixture: Mixture, axis: Floats) -> _Bins | None:
     first, last = float(axis[0]), float(axis[-1])
     step = (last - first) / (len(axis) - 1)
     wanted = step / width * (_BINS_PER_WIDTH if decays(form) else _BINS_PER_COMPACT_WIDTH)
-    if not decays(form):
-        wanted = max(wanted, min(rows // _ROWS_PER_SPARE_BIN, _MOST_SPARE_BINS) / 2 / len(axis))
+    # The biweight and the triweight end without a kink.
+    is_smooth = decays(form) or mixture.kernel.coefficients[:2] == (0.0, 0.0)
+    if not is_smooth:
+        per_bin = _PER_BIN + _PER_PRODUCT * min(2 * width / step, _PRODUCTS_PER_BIN)
+        fixes = _PER_FIX * min(rows, _FEWEST_ROWS_PER_TASK)
+        wanted = max(wanted, math.sqrt(fixes / per_bin / len(axis)))
     bits = math.ceil(math.log2(max(wanted, 1)))
     per_unit = 2**bits / step
     reach = _RADII.get(form, 1.0) * width * per_unit
@@ -104,12 +109,12 @@ def _lay_bins(mixture: Mixture, axis: Floats) -> _Bins | None:
         return None
     margin, doubt = int(reach) + 4, 8 * math.ulp(max(-first, last, width)) * per_unit
     offsets = np.arange(-margin, margin + 1) / (per_unit * width)
-    ends = () if decays(form) else (-reach, reach)
-    edges = np.array(sorted({math.floor(e + d) for e in ends for d in (-doubt, doubt)}), np.int64)
-    is_marked = np.zeros(2**bits, dtype=bool)
-    is_marked[edges % 2**bits] = True
+    ends = () if is_smooth else (-reach, reach)
+    near = {math.floor(end + shift) for end in ends for shift in (-doubt, doubt)}
+    edges = np.array(sorted(near, key=lambda edge: (edge % 2**bits, edge)), np.int64)
+    firsts = np.searchsorted(edges % 2**bits, np.arange(2**bits + 1))
     taps = to_heights(mixture.kernel, offsets * offsets)
-    return _Bins(axis, per_unit, margin, bits, taps, edges, is_marked) if doubt < 0.5 else None
+    return _Bins(axis, per_unit, margin, bits, taps, edges, firsts) if doubt < 0.5 else None
 
 
 @compiled
@@ -117,8 +122,8 @@ def _deposit(
     form: int, ruler: Ruler, x: Floats, masses: Floats, bins: _Bins, nodes: Floats, fixes: Floats
 ) -> None:
     """Locate a block of rows in vectors, then add each to both of its nodes in one store."""
-    cells, shares = np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
-    origin, last, phases = bins.axis[0], len(nodes) - 2.0, len(bins.is_marked) - 1
+    cells, shares, marked = np.empty(_BLOCK, np.int64), np.empty(_BLOCK), np.empty(_BLOCK, np.int64)
+    origin, last, phases = bins.axis[0], len(nodes) - 2.0, (1 << bins.bits) - 1
     is_lower = lane_numbers(2) == 0
     slopes, heights = select(is_lower, -1.0, 1.0), select(is_lower, 1.0, 0.0)
     for first in range(0, len(x), _BLOCK):
@@ -132,8 +137,17 @@ def _deposit(
             cell, share = peek(cells, row), peek(shares, row)
             mass = peek(masses, first + row) if len(masses) else 1.0
             store(nodes, cell, fma(fma(slopes, share, heights), mass, load(nodes, cell, 2)))
-            if len(bins.edges) and peek(bins.is_marked, (cell - bins.margin) & phases):
-                _put_right(form, ruler, bins, (peek(x, first + row), share, mass), cell, fixes)
+        # Listed without a branch, which would be mispredicted.
+        found = 0
+        for row in range(count if len(bins.edges) else 0):
+            phase = (peek(cells, row) - bins.margin) & phases
+            store(marked, found, row)
+            found += peek(bins.firsts, phase) < peek(bins.firsts, phase + 1)
+        for at in range(found):
+            row = peek(marked, at)
+            mass = peek(masses, first + row) if len(masses) else 1.0
+            facts = peek(x, first + row), peek(shares, row), mass
+            _put_right(form, ruler, bins, facts, peek(cells, row), fixes)
 
 
 @inlined
@@ -142,10 +156,11 @@ def _put_right(
 ) -> None:
     """Swap the straight line for the kernel, at the grid points that have an edge in this bin."""
     x, share, mass = row
-    for at in range(len(bins.edges)):
+    phase = (cell - bins.margin) & ((1 << bins.bits) - 1)
+    for at in range(peek(bins.firsts, phase), peek(bins.firsts, phase + 1)):
         tap = bins.margin + peek(bins.edges, at)
         point = (cell - tap) >> bins.bits
-        if point << bins.bits == cell - tap and 0 <= point < len(fixes):
+        if 0 <= point < len(fixes):
             apart = separate(form, False, 0.0, peek(bins.axis, point) - x, peek(ruler.per_axis, 0))
             line = peek(bins.taps, tap) * (1 - share) + peek(bins.taps, tap + 1) * share
             store(fixes, point, peek(fixes, point) + mass * (height(form, ruler, apart) - line))

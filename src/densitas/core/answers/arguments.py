@@ -1,6 +1,7 @@
 """Check what a user asks of a density, and hand it to the density's hooks."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,21 +75,21 @@ def probability(density: Density, low: Data, high: Data) -> Any:
     # The densities of a batch have no common support to clip to, and their tails need none.
     is_batch = getattr(density, "batch_shape", ()) and not periodic.any()
     support = Density._support(density) if is_batch else density._support()
-    for axis, (ends, wraps) in enumerate(zip(support, periodic, strict=True)):
-        pair = np.array([lows[axis], highs[axis]])
-        if wraps and np.isfinite(pair).all():
-            pieces.append(_arcs(pair, ends))
-        elif pair[0] > pair[1]:
+    for axis, (ends, wraps) in enumerate(zip(support.tolist(), periodic.tolist(), strict=True)):
+        first, last = lows[axis], highs[axis]
+        if wraps and math.isfinite(first) and math.isfinite(last):
+            pieces.append(_arcs(np.array([first, last]), ends))
+        elif first > last:
             column = describe_column(axis, density.columns)
-            raise ValueError(f"low must not exceed high, but {column} has {pair[0]} > {pair[1]}.")
+            raise ValueError(f"low must not exceed high, but {column} has {first} > {last}.")
         else:
-            inside = max(pair[0], ends[0]), min(pair[1], ends[1])
+            inside = max(first, ends[0]), min(last, ends[1])
             pieces.append([inside] if inside[0] <= inside[1] else [])
-    boxes = (np.array(box).T.copy() for box in itertools.product(*pieces))
-    return np.clip(sum(density._probability(*box) for box in boxes), 0.0, 1.0)
+    boxes = (np.array(box, np.float64).T.copy() for box in itertools.product(*pieces))
+    return np.minimum(np.maximum(sum(density._probability(*box) for box in boxes), 0.0), 1.0)
 
 
-def _read_side(density: Density, side: Data, name: str, unbounded: float) -> Floats:
+def _read_side(density: Density, side: Data, name: str, unbounded: float) -> list[float]:
     count = density.dimension
     if hasattr(side, "keys") and all(isinstance(key, str) for key in side.keys()):  # noqa: SIM118
         side = dict(side)  # A row of a pandas frame.
@@ -104,12 +105,13 @@ def _read_side(density: Density, side: Data, name: str, unbounded: float) -> Flo
             f"{name} must be a number, one for each of the {count} columns, or a dict by column, "
             f"but it has shape {ends.shape}. Ask about one box at a time."
         )
-    if np.isnan(ends).any():
+    values = ends.ravel().tolist()
+    if any(map(math.isnan, values)):
         raise ValueError(f"{name} has a missing value (NaN). Pass None for an open side.")
-    return np.broadcast_to(ends.ravel(), count)
+    return values * (count // len(values))
 
 
-def _arcs(pair: Floats, ends: Floats) -> list[tuple[float, float]]:
+def _arcs(pair: Floats, ends: list[float]) -> list[tuple[float, float]]:
     """The way forward from one point of a circle to another, as intervals of one period."""
     start, stop = ends
     if pair[1] - pair[0] >= stop - start:
