@@ -56,7 +56,12 @@ def best_multiple(
         logs = np.logaddexp(mixture.log_left_out(ROUGH_RTOL), floor)
         return float(np.average(logs, weights=some.masses))
 
-    scores = [likelihood(2.0**power) for power in doublings]
+    scores: list[float] = []
+    for power in doublings:
+        scores.append(likelihood(2.0**power))
+        # With twins merged and strays floored, the likelihood has one peak.
+        if scores[-1] < max(scores):
+            break
     best = int(np.argmax(scores))
     power = doublings[best]
     if 0 < best < len(scores) - 1:
