@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from benchmarks.wide import FEW, Call, classify, peer, plain
 
 QDA = "sklearn.discriminant_analysis.QuadraticDiscriminantAnalysis"
 NAIVE = "sklearn.naive_bayes.GaussianNB"
+AT_ZERO = {"floc": 0}
+FIVE_FAMILIES = {name: {} for name in ("norm", "laplace", "expon", "rayleigh", "logistic")}
 ONE_BY_ONE = {"queries": 50, "most_rows": 10**5}
 
 
@@ -70,15 +73,16 @@ def by_columns(c):
     return sum(kde(x).logpdf(q) for x, q in zip(plain(c.X).T, plain(c.Q).T, strict=True))
 
 
-def five_families(c):
+def by_families(names, c):
     """Five folds of a small table, and one of a large, as `compare` scores."""
-    families = [peer(f"scipy.stats.{name}") for name in ("norm", "laplace", "expon", "rayleigh")]
+    families = {peer(f"scipy.stats.{name}"): fixed for name, fixed in names.items()}
     homes, scores = np.arange(len(c.x)) % 5, {}
-    for family in [*families, peer("scipy.stats.logistic")]:
+    for family, fixed in families.items():
         held = [homes == fold for fold in range(min(5, 250_000 // len(c.x) + 1))]
-        scores[family] = sum(family.logpdf(c.x[h], *family.fit(c.x[~h])).sum() for h in held)
+        logs = [family.logpdf(c.x[h], *family.fit(c.x[~h], **fixed)) for h in held]
+        scores[family] = sum(map(np.sum, logs))
     best = max(scores, key=scores.get)
-    return best.logpdf(c.q, *best.fit(c.x))
+    return best.logpdf(c.q, *best.fit(c.x, **families[best]))
 
 
 CALLS = [
@@ -107,8 +111,16 @@ CALLS = [
         "compare",
         1,
         lambda c: ds.compare(c.X).best.logpdf(c.Q),
-        {"scipy, five families": five_families},
+        {"scipy, five families alone": partial(by_families, FIVE_FAMILIES)},
         queries=2000,
+    ),
+    Call(
+        "compare three families",
+        1,
+        lambda c: ds.compare(c.X, [ds.Normal, ds.Gamma, ds.LogNormal]).best.logpdf(c.Q),
+        {"scipy": partial(by_families, {"norm": {}, "gamma": AT_ZERO, "lognorm": AT_ZERO})},
+        queries=2000,
+        positive=True,
     ),
     Call("save, load", 3, saved, {"scipy and pickle": pickled}),
     classify(
