@@ -170,9 +170,9 @@ def test_one_vast_group_does_not_decide_an_empirical_dirichlet():
 def test_kl_does_not_pair_different_names():
     table = pd.DataFrame({"a": [1, 2, 4, 0], "b": [30, 10, 20, 90]})
     with pytest.raises(ValueError, match="same columns"):
-        ds.MultivariateNormal.fit(table).kl(ds.MultivariateNormal.fit(table[["b", "a"]]))
+        ds.MultivariateNormal.fit(table).kl(ds.MultivariateNormal.fit(table.add_prefix("x")))
     with pytest.raises(ValueError, match="same labels"):
-        ds.Dirichlet({"a": 1, "b": 9}).kl(ds.Dirichlet({"b": 9, "a": 1}))
+        ds.Dirichlet({"a": 1, "b": 9}).kl(ds.Dirichlet({"b": 9, "c": 1}))
     with pytest.raises(ValueError, match="same groups"):
         ds.Poisson.fit([1, 2], by=["a", "b"]).kl(ds.Poisson.fit([1, 2], by=["b", "c"]))
 

@@ -210,8 +210,11 @@ def test_named_columns_match_by_name(frame):
     model = ds.Conjugate(ds.MultivariateNormal).update(frame[:100]).update(swapped[100:])
     assert_allclose(model.predictive().logpdf(swapped), fit.logpdf(frame), atol=0.1)
     assert_same(fit.marginal("waiting"), ds.Normal.fit(frame["waiting"]))
+    total = fit.statistics(frame[:100]) + fit.statistics(swapped[100:])
+    assert_allclose(ds.MultivariateNormal.fit(total).cov, fit.cov)
+    by_position = ds.MultivariateNormal.given(mu=[3, 70])
     with pytest.raises(ValueError, match="same order"):
-        ds.MultivariateNormal.statistics(frame) + ds.MultivariateNormal.statistics(swapped)
+        by_position.statistics(frame) + by_position.statistics(swapped)
 
 
 @pytest.mark.parametrize("name", ["Gamma", "Beta", "VonMises", "Pareto", "Dirichlet", "Lomax"])

@@ -14,7 +14,7 @@ def read_batch(
     if isinstance(x, Statistics):
         if any(option is not None for option in options.values()):
             raise TypeError("Statistics hold their counts and groups already. Pass them alone.")
-        return _own(family, x)._as_counts()
+        return _own(family, x)._in_columns(wanted)._as_counts()
     is_sized = hasattr(x, "__len__") and not isinstance(x, str) and getattr(x, "ndim", 1) > 0
     if is_sized and len(x) == 0:
         return None

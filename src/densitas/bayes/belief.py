@@ -14,10 +14,10 @@ from densitas.core.checks import real_number
 from densitas.core.rows import Columns
 from densitas.core.saving import Savable
 from densitas.families.categorical import Categorical
+from densitas.families.dirichlet import Dirichlet
 from densitas.families.distribution import quietly
 from densitas.families.family import Family
 from densitas.families.labels import Labels
-from densitas.families.multivariate_normal import MultivariateNormal
 from densitas.families.statistics import Statistics
 
 
@@ -56,6 +56,8 @@ class Belief(Savable):
         if seen is not None:
             posterior = self._pair.update(posterior, seen.moments)
         posterior = require_proper(posterior, self.family, self.groups)
+        if columns := self._columns:
+            posterior = self._pair.named(posterior, columns)
         labels = self.family.known.get("labels") if seen is None else seen.labels
         labels = getattr(self.prior, "labels", None) if labels is None else labels
         return posterior if labels is None else posterior._labelled(labels=labels)
@@ -135,6 +137,13 @@ class Belief(Savable):
 
     @property
     def _columns(self) -> Columns:
-        """Those of the rows so far, or else those that a prior for their mean names."""
+        """Those of the rows so far, or else those that the family or the prior names."""
         seen = None if self.statistics is None else self.statistics.columns
-        return seen or (self.prior.columns if isinstance(self.prior, MultivariateNormal) else None)
+        of_prior = None if self.prior is None else self._pair.columns(self.prior)
+        return seen or self.family.columns or of_prior
+
+    @property
+    def _wanted(self) -> Columns:
+        """The columns to take from a table. One that a Dirichlet lacks is an error, not ignored."""
+        is_first = self.statistics is None or self.statistics.columns is None
+        return None if is_first and isinstance(self.prior, Dirichlet) else self._columns

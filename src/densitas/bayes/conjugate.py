@@ -84,7 +84,8 @@ class Conjugate(Belief):
         seen = cls(family).update(x, **options)
         if seen.statistics is None:
             raise ValueError("x is empty. Pass at least two groups of rows.")
-        return cls(seen.family, best_prior(seen._pair, seen.statistics)).update(seen.statistics)
+        prior = seen._pair.named(best_prior(seen._pair, seen.statistics), seen._columns)
+        return cls(seen.family, prior).update(seen.statistics)
 
     @quietly
     def update(
@@ -117,8 +118,7 @@ class Conjugate(Belief):
         options = {"counts": counts, "trials": trials, "exposure": exposure, "by": by}
         if is_partitioned(x):
             return on_partitions().update(old, x, options)
-        wanted = self._columns
-        if (batch := read_batch(self.family, x, options, wanted)) is None:
+        if (batch := read_batch(self.family, x, options, self._wanted)) is None:
             return old
         batch = self._pair.adopt(self.prior, batch)
         if old.statistics is None:

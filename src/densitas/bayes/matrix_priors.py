@@ -13,6 +13,7 @@ from densitas.families.distribution import Distribution, quietly
 from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE, VECTOR
 from densitas.families.inverse_wishart import InverseWishart
 from densitas.families.multivariate_normal import MultivariateNormal
+from densitas.families.naming import by_name
 from densitas.families.scatter import ScatterFamily, require_degrees
 from densitas.families.wishart import Wishart
 
@@ -57,18 +58,19 @@ class NormalAndMatrix(Distribution):
         names = [columns] if np.ndim(columns) == 0 else list(columns)
         if len(names) != 1 or names[0] not in parts:
             raise ValueError(f"marginal takes one of {tuple(parts)}, not {columns!r}.")
-        return parts[names[0]]._labelled(groups=self.groups)
+        return parts[names[0]]._labelled(groups=self.groups, columns=self.columns)
 
     @quietly
     def logpdf(self, Q: Data, *, progress: Progress = None) -> Any:
         """The log density at `Q = (means, matrices)`."""
         if not isinstance(Q, tuple | list) or len(Q) != 2:
             raise TypeError(f"A point of a {self._name()} is a pair: (mean, {self._spread_name}).")
-        of_matrix = self._spread.logpdf(Q[1], progress=progress)
-        mean = VECTOR.read(Q[0], "The mean")
+        matrix = by_name(Q[1], 2, self.columns, f"The {self._spread_name}")
+        of_matrix = self._spread.logpdf(matrix, progress=progress)
+        mean = VECTOR.read(by_name(Q[0], 1, self.columns, "The mean"), "The mean")
         if mean.shape[-1] != self.dimension:
             raise ValueError(f"The mean must have {self.dimension} entries, not {mean.shape[-1]}.")
-        of_mean = self._mean_given(np.asarray(Q[1], dtype=np.float64))._log_density(mean)
+        of_mean = self._mean_given(np.asarray(matrix, dtype=np.float64))._log_density(mean)
         return np.where(of_matrix > -np.inf, of_matrix + of_mean, -np.inf)
 
     def _log_density(self, x: Any) -> Any:

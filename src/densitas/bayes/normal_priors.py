@@ -12,7 +12,9 @@ from densitas.families.domains import POSITIVE, REAL, VECTOR
 from densitas.families.gamma import Gamma
 from densitas.families.gamma_powers import GammaFamily
 from densitas.families.inverse_gamma import InverseGamma
+from densitas.families.labels import Labels, as_labels
 from densitas.families.matrices import symmetric, vector
+from densitas.families.naming import by_name, split_names
 from densitas.families.normal import Normal
 
 
@@ -22,10 +24,21 @@ class NormalAndSpread(Distribution):
     mu: Any
     kappa: Any
     shape: Any
+    labels: Labels | None = None  # of the data's columns, if the batch has a density for each
     dimension = 2
     _event_shape = (2,)
     _space = VECTOR._replace(condition=lambda x: x[..., 1] > 0)
     _spread_kind: ClassVar[type[GammaFamily]]
+
+    def __init__(self, **values: Data) -> None:
+        found = (split_names(value, 1, key)[0] for key, value in values.items())
+        if names := next(filter(None, found), None):
+            self.labels = as_labels(list(names))
+            values = {
+                key: by_name(value, 1, names, f"{self._name()}'s {key}")
+                for key, value in values.items()
+            }
+        super().__init__(**values)
 
     @cached_property
     def _spread(self) -> Any:

@@ -33,6 +33,8 @@ def read_prior(pair: Pair, prior: Any, chi: Data, nu: Data) -> Any:
             f"{' or '.join([*names, 'chi= and nu='])}."
         )
     pair.check_prior(prior)
+    if (wanted := pair.family.columns) and prior.columns:
+        return prior._in_columns(wanted, "The prior")
     return prior
 
 

@@ -47,7 +47,7 @@ def fit_family(
 
 
 def update(model: Conjugate, x: Data, options: dict[str, Data]) -> Conjugate:
-    wanted = model._columns
+    wanted = model._wanted
     task = partial(_summarise, model.family, model.family._for_summary(options["trials"]), wanted)
     total = Partitions(x, "x", **options).reduce(partial(task, True), operator.add)
     return model if total is None else model.update(total)

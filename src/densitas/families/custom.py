@@ -55,7 +55,7 @@ class CustomFamily(Scanned, ExponentialFamily):
     start: ClassVar[Any] = None
     dimension = 1
     _domains: ClassVar = {"eta": VECTOR}
-    _reads_numbers = False
+    _reads_numbers = _sums_columns = False
     _degenerate = (
         "the mean of u(x) lies on the edge of its range, as for 1 sample or equal rows, or too "
         "near it for numerical derivatives, as for rows with a large offset"

@@ -1,6 +1,6 @@
 """K shares that add up to 1."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from densitas._compute.saddle import deviance
 from densitas.families.beta import Beta
 from densitas.families.domains import POSITIVE_SHARES, POSITIVE_VECTOR, SHARES, to_shares
 from densitas.families.gamma_powers import draw_log_gammas
-from densitas.families.labels import Labels, split_labels
+from densitas.families.labels import Labels, as_labels, split_labels
 from densitas.families.matrices import diagonal_matrix, lift, outer
 from densitas.families.parts import conditional_of_parts, marginal_of_parts
 from densitas.families.simplex import SimplexFamily, sum_of_others
@@ -44,6 +44,10 @@ class Dirichlet(SimplexFamily):
 
     def _selected(self, index: Any) -> dict[str, Any]:
         return super()._selected(index) | {"labels": self.labels}
+
+    def _in_columns(self, wanted: tuple[str, ...], what: str) -> Self:
+        labels = None if self.labels is None else as_labels(list(wanted))
+        return super()._in_columns(wanted, what)._labelled(labels=labels)
 
     def _alphas(self) -> Floats:
         return self.alpha

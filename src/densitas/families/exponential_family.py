@@ -11,6 +11,7 @@ from densitas._compute.arrays import Data, Floats
 from densitas.core.checks import check_matrix
 from densitas.families.distribution import Distribution, quietly
 from densitas.families.family import Family
+from densitas.families.naming import split_names
 from densitas.families.rules import FamilyRules
 from densitas.families.univariate import Univariate
 
@@ -21,11 +22,16 @@ Result = TypeVar("Result")
 class _OfFamily(Generic[Arguments, Result]):
     """A method of `Family`, offered by a family class, and by a member for its own family."""
 
-    def __init__(self, method: Callable[Concatenate[Family, Arguments], Result]) -> None:
-        self.bind = method.__get__
+    def __init__(
+        self, method: Callable[Concatenate[Family, Arguments], Result], *, of_points: bool = False
+    ) -> None:
+        self.bind, self.of_points = method.__get__, of_points
 
     def __get__(self, member: Any, kind: Any) -> Callable[Arguments, Result]:
-        return self.bind(kind._whole if member is None else member.family)
+        family = kind._whole if member is None else member.family
+        if self.of_points and member is not None and member.columns:
+            family = Family(family.kind, family.known, member.columns)
+        return self.bind(family)
 
 
 class ExponentialFamily(FamilyRules):
@@ -55,8 +61,8 @@ class ExponentialFamily(FamilyRules):
     fit = _OfFamily(Family.fit)
     statistics = _OfFamily(Family.statistics)
     supports = _OfFamily(Family.supports)
-    sufficient = _OfFamily(Family.sufficient)
-    log_base = _OfFamily(Family.log_base)
+    sufficient = _OfFamily(Family.sufficient, of_points=True)
+    log_base = _OfFamily(Family.log_base, of_points=True)
     from_natural = _OfFamily(Family.from_natural)
     from_expectation = _OfFamily(Family.from_expectation)
 
@@ -93,14 +99,17 @@ class ExponentialFamily(FamilyRules):
         if len(known) != 1 or (name := next(iter(known))) not in kinds:
             choice = f"one of {', '.join(kinds)}" if kinds else "no parameter"
             raise TypeError(f"{root.__name__}.given takes {choice}, not {list(known)}.")
-        value = root._domains[name].read(known[name], f"{root.__name__}'s {name}")
-        if np.ndim(value) > root._domains[name].rank:
+        domain, what = root._domains[name], f"{root.__name__}'s {name}"
+        columns, value = split_names(known[name], domain.rank, what)
+        if np.ndim(value := domain.read(value, what)) > domain.rank:
             raise ValueError(f"A known {name} must be one value, not a batch of {np.shape(value)}.")
-        return Family(kinds[name], {name: value})
+        return Family(kinds[name], {name: value}, columns)
 
     @cached_property
     def family(self) -> Family:
-        return Family(type(self), {name: getattr(self, name) for name in self._needs})
+        known = {name: getattr(self, name) for name in self._needs}
+        is_by_column = any(self._domains[name].rank for name in self._given)
+        return Family(type(self), known, self.columns if is_by_column else None)
 
     @property
     def natural(self) -> Floats:
@@ -125,6 +134,10 @@ class ExponentialFamily(FamilyRules):
         """KL(self ‖ other), in nats: in closed form within a family, else by quadrature in 1-D."""
         if not isinstance(other, Distribution):
             raise TypeError(f"kl takes a family's member or a predictive, not {other!r}.")
+        own, named = self.columns or (), other.columns or ()
+        is_shuffled = own != named and sorted(own) == sorted(named)
+        if is_shuffled and self._sums_columns and self._shares_family(other):
+            other = other._in_columns(own, "other")
         for name in "groups", *("labels", "columns") * (self.dimension > 1):
             mine, theirs = getattr(self, name, None), getattr(other, name, None)
             if mine is not None and theirs is not None and list(mine) != list(theirs):

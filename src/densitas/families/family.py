@@ -6,11 +6,12 @@ import numpy as np
 
 from densitas._compute.arrays import Data, Floats
 from densitas.core.partitioned import is_partitioned, on_partitions, refuse_partitioned
-from densitas.core.rows import read_numbers
+from densitas.core.rows import Columns, Rows, read_numbers
 from densitas.families.distribution import quietly
 from densitas.families.domains import show
 from densitas.families.fitting import estimate, fit_short_table, solve
 from densitas.families.moments import Moments
+from densitas.families.naming import by_name
 from densitas.families.observations import read_observations, summarise
 from densitas.families.statistics import Statistics
 
@@ -28,13 +29,18 @@ class Family:
     ----------
     kind : type
     known : dict
+    columns : tuple of str, or None
+        The names that a known vector or matrix came with. Named columns are matched to them.
     discrete : bool
     """
 
-    def __init__(self, kind: "type[ExponentialFamily]", known: dict[str, Any]) -> None:
+    def __init__(
+        self, kind: "type[ExponentialFamily]", known: dict[str, Any], columns: Columns = None
+    ) -> None:
+        self.columns = columns
         self.kind, self.known, self.discrete = kind, known, kind.discrete
         # A member with only the known parameters: what the family's formulas are called on.
-        self._blank = kind._unchecked(**known)
+        self._blank = kind._unchecked(**known, **({"columns": columns} if columns else {}))
         self._missing = [
             name for name in kind._needs if name in kind._domains.keys() - known.keys()
         ]
@@ -48,19 +54,23 @@ class Family:
             isinstance(other, Family)
             and (self.kind, self.known.keys()) == (other.kind, other.known.keys())
             and all(np.array_equal(value, other.known[name]) for name, value in self.known.items())
+            and (self.columns == other.columns or None in (self.columns, other.columns))
         )
 
     def __hash__(self) -> int:
         return hash((self.kind, *self.known))
 
     def __reduce__(self) -> Any:
-        return Family, (self.kind, self.known)
+        return Family, (self.kind, self.known, self.columns)
 
     def __call__(self, *values: Data, **parameters: Data) -> Any:
         names = [name for name in self.kind._domains if name not in self.known]
         if len(values) > len(names):
             raise TypeError(f"{self} takes {', '.join(names)}, not {len(values)} parameters.")
-        return self.kind(**self.known, **dict(zip(names, values, strict=False)), **parameters)
+        known = self.known
+        if self.columns:
+            known = {name: Rows(value, self.columns) for name, value in known.items()}
+        return self.kind(**known, **dict(zip(names, values, strict=False)), **parameters)
 
     @quietly
     def fit(
@@ -101,7 +111,7 @@ class Family:
             return on_partitions().fit_family(self, x, weights, counts, by, trials, exposure)
         is_plain = counts is by is trials is exposure is None and self._blank._reads_numbers
         if is_plain and hasattr(x, "shape"):
-            x = read_numbers(x, "x")
+            x = read_numbers(x, "x", self.columns)
             if (member := fit_short_table(self, x.values, weights)) is not None:
                 member.__dict__["columns"] = x.columns
                 return member
@@ -166,6 +176,8 @@ class Family:
     @quietly
     def _convert(self, data: Data, name: str, parameters: Any) -> Any:
         blank = self._complete()._blank
+        if self.columns and blank._takes_length(len(self.columns)):  # u(x) is then x itself.
+            data = by_name(data, 1, self.columns, name)
         values = np.atleast_1d(np.array(read_numbers(data, name).values, dtype=np.float64))
         if not values.shape[-1] or not blank._takes_length(values.shape[-1]):
             raise ValueError(

@@ -11,7 +11,7 @@ from densitas.core.rows import Columns, Rows, read_numbers
 
 def split_names(value: Data, rank: int, what: str) -> tuple[Columns, Data]:
     """The names along the last axis, if all are text, and the numbers without them."""
-    if not rank or type(value) in (np.ndarray, list, tuple):
+    if not rank or type(value) in (np.ndarray, list, tuple, float, int):
         return None, value
     if isinstance(value, Rows):
         return value.columns, value.values
@@ -29,14 +29,22 @@ def in_order(values: Any, rank: int, own: Any, wanted: Any, what: str) -> Any:
     """A vector or a matrix with the names `own`, rearranged to follow `wanted`."""
     if sorted(own) != sorted(wanted):
         raise ValueError(
-            f"{what} is for the columns {list(own)}, but an earlier parameter is for "
-            f"{list(wanted)}. Give them the same names."
+            f"{what} is for the columns {list(own)}, but must go with {list(wanted)}. "
+            "Give them the same names."
         )
     order = _positions(wanted, own)
     values = values[..., order, :] if rank == 2 else values
     values = np.ascontiguousarray(values[..., order])
     values.flags.writeable = False
     return values
+
+
+def by_name(value: Data, rank: int, wanted: Columns, what: str) -> Data:
+    """One vector or matrix in the order `wanted`, if both have names."""
+    names, numbers = split_names(value, rank, what) if wanted else (None, value)
+    if names is None:
+        return value
+    return in_order(read_numbers(numbers, what).values, rank, names, wanted, what)
 
 
 def _as_names(keys: Any) -> Columns:

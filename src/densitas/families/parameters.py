@@ -40,7 +40,7 @@ class Parameterised(Density):
             fits = False
         if not fits:
             raise ValueError(f"{name}'s parameters have shapes that do not go together: {shapes}.")
-        if columns and self.columns is None and self._event_shape == (len(columns),):
+        if columns and self.columns is None and self._event_shape[:1] == (len(columns),):
             self.columns = columns
 
     @classmethod
@@ -56,6 +56,15 @@ class Parameterised(Density):
     def _labelled(self, **attributes: Any) -> Self:
         """A copy with other `groups`, `columns` or the like."""
         return self._unchecked(**self.__getstate__() | attributes)
+
+    def _in_columns(self, wanted: tuple[str, ...], what: str) -> Self:
+        """The same density, with its named columns in another order."""
+        moved = {
+            name: in_order(getattr(self, name), domain.rank, self.columns, wanted, what)
+            for name, domain in self._domains.items()
+            if domain.rank
+        }
+        return self._labelled(**moved, columns=wanted)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, so that using a density does not change its pickle."""

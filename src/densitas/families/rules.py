@@ -21,6 +21,7 @@ class FamilyRules(Distribution):
     _exposure_name: ClassVar[str] = ""
     _degenerate: ClassVar[str] = "there is only 1 sample, or all the rows are equal"
     _reads_numbers: ClassVar[bool] = True
+    _sums_columns: ClassVar[bool] = True  # The moments of vectors have an entry for each column.
     _sized_by_rows: ClassVar[bool] = False  # Each row shows its own n, so statistics need none.
 
     @abstractmethod
@@ -88,7 +89,8 @@ class FamilyRules(Distribution):
     def _read_rows(self, data: Data, wanted: Columns) -> tuple[Any, Columns, Any]:
         """The rows, the names of their columns, and a categorical's labels."""
         rank = self._space.rank
-        x, columns = read_numbers(data, "x", wanted if rank else None)
+        x, columns = read_numbers(data, "x", (wanted or self.columns) if rank else None)
+        columns = columns or self.columns
         if not rank and x.shape[1:] in ((), (1,)):
             return x.reshape(-1), columns, None
         x = x[:, None] if rank == x.ndim == 1 else x

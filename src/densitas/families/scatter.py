@@ -15,6 +15,7 @@ from densitas.families.domains import POSITIVE, POSITIVE_DEFINITE
 from densitas.families.exponential_family import ExponentialFamily
 from densitas.families.gamma_powers import log_peak
 from densitas.families.moments import Block, Moments
+from densitas.families.naming import by_name
 from densitas.families.reduction import SQUARE, reduce_columns
 from densitas.families.solvers import find_root
 
@@ -48,6 +49,9 @@ class ScatterFamily(ExponentialFamily):
     @abstractmethod
     def _draw_with_roots(self, rng: np.random.Generator, size: tuple[int, ...]) -> tuple[Any, Any]:
         """Draws, and for each an F with FFᵀ = T⁻¹."""
+
+    def _read_points(self, data: Data, name: str) -> Any:
+        return super()._read_points(by_name(data, 2, self.columns, name), name)
 
     def _sides(self) -> int:
         return self.scale.shape[-1]

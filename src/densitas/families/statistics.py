@@ -8,6 +8,7 @@ from densitas.core.rows import Columns
 from densitas.core.saving import Savable
 from densitas.families.labels import Labels, position_of, unite
 from densitas.families.moments import Moments, merge
+from densitas.families.naming import in_order
 
 if TYPE_CHECKING:
     from densitas.families.family import Family
@@ -78,7 +79,7 @@ class Statistics(Savable):
         if not isinstance(other, Statistics):
             return NotImplemented
         self._require_like(other)
-        first, second = self, other
+        first, second = self, other._in_columns(self.columns)
         if self.labels is not None and other.labels is not None:
             labels, mine, theirs = _united(self.labels, other.labels)
             first, second = first._over_labels(labels, mine), second._over_labels(labels, theirs)
@@ -106,16 +107,25 @@ class Statistics(Savable):
             raise ValueError(f"Statistics of {self.family} and of {other.family} do not add up.")
         if (self.groups is None) != (other.groups is None):
             raise ValueError("One batch has groups and the other has none. Pass by= with each.")
-        if (
-            self.columns
-            and other.columns
-            and len(self.columns) > 1
-            and self.columns != other.columns
-        ):
+
+    def _in_columns(self, wanted: Columns) -> "Statistics":
+        """With named columns in the order `wanted`."""
+        own, family = self.columns, self.family
+        if not (own and wanted) or own == wanted or len(wanted) == 1:
+            return self
+        # A known vector, or a user's u(x), ties the sums to the order they were made in.
+        is_tied = any(map(np.ndim, family.known.values())) or not family.kind._sums_columns
+        if is_tied or sorted(own) != sorted(wanted):
             raise ValueError(
-                f"One batch has the columns {list(self.columns)} and the other "
-                f"{list(other.columns)}. Give both the same, in the same order."
+                f"These statistics have the columns {list(own)}, but must go with "
+                f"{list(wanted)}. Give both the same, in the same order."
             )
+        ranks = (np.ndim(part) - np.ndim(self.moments.size) for part in self.moments)
+        parts = (
+            in_order(part, rank, own, wanted, "x") if rank else part
+            for part, rank in zip(self.moments, ranks, strict=True)
+        )
+        return self._with(moments=Moments(*parts), columns=wanted)
 
     def _with(self, **changes: Any) -> "Statistics":
         return Statistics(**{name: getattr(self, name) for name in self.__slots__} | changes)

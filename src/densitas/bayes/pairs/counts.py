@@ -145,6 +145,8 @@ class MultinomialDirichlet(CountPair):
         """A prior's labels meet named columns by name."""
         labels, columns = getattr(prior, "labels", None), statistics.columns
         statistics = super().adopt(prior, statistics)
+        if labels is None and getattr(prior, "columns", None):
+            labels = as_labels(list(prior.columns))
         if labels is None or columns is None:
             return statistics
         if (order := locate(labels, as_labels(list(columns)))).min() < 0:

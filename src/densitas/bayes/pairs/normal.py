@@ -11,6 +11,8 @@ from densitas.bayes.pairs.rates import log_rate_average, update_rate
 from densitas.bayes.predictives.multivariate_student import DiagonalStudentT, MultivariateStudentT
 from densitas.bayes.predictives.student import LogStudentT, StudentT
 from densitas.core.checks import check_matrix
+from densitas.core.rows import Columns
+from densitas.families.labels import as_labels
 from densitas.families.log_normal import LogNormal
 from densitas.families.matrices import lift
 from densitas.families.moments import Moments
@@ -143,6 +145,12 @@ class DiagonalBoth(NormalBoth):
 
     def rows(self, moments: Moments) -> Any:
         return lift(moments.size)
+
+    def columns(self, prior: Any) -> Columns:
+        return None if prior.labels is None else tuple(prior.labels.tolist())
+
+    def named(self, posterior: Any, columns: Columns) -> Any:
+        return posterior._labelled(labels=as_labels(list(columns))) if columns else posterior
 
     def check_prior(self, prior: Any) -> None:
         if len(prior.batch_shape) > 1:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from densitas.core.rows import Columns
 from densitas.families.distribution import Distribution
 from densitas.families.family import Family
 from densitas.families.moments import Moments
@@ -69,6 +70,15 @@ class Pair(ABC):
     def width(self, prior: Any) -> int | None:
         """The number of columns that the prior is for, if a row is a vector."""
         return prior._event_shape[0] if prior._event_shape else None
+
+    def columns(self, prior: Any) -> Columns:
+        """Their names, if the prior has any."""
+        return prior.columns if self.blank._space.rank == 1 else None
+
+    def named(self, posterior: Any, columns: Columns) -> Any:
+        """With the names that `columns` will find in it, when it serves as a prior."""
+        is_by_column = self.blank._space.rank == 1 and self.blank._sums_columns
+        return posterior._labelled(columns=columns) if is_by_column else posterior
 
     def adopt(self, prior: Any, statistics: Statistics) -> Statistics:
         """A batch's statistics, checked against the prior and put in its terms."""

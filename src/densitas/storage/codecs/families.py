@@ -48,7 +48,10 @@ def _is_family(value: Any) -> bool:
 
 def _write_family(value: Any) -> dict[str, Any]:
     family = as_family(value)
-    return {"name": _name_of(family.kind), "known": None if value is family.kind else family.known}
+    known = family.known
+    if names := family.columns:
+        known = {key: dict(zip(names, entries, strict=True)) for key, entries in known.items()}
+    return {"name": _name_of(family.kind), "known": None if value is family.kind else known}
 
 
 def _read_family(record: Record) -> Any:
@@ -85,7 +88,7 @@ def _read_member(record: Record) -> Distribution:
         density = kind.given(**{given: one}).kind._unchecked(**density.parameters)
     batch, state = density.batch_shape, read_names(record, density)
     if (labels := record.labels("labels", optional=True)) is not None:
-        width = np.shape(next(iter(parameters.values())))[-1]
+        width = max((np.shape(value) or (0,))[-1] for value in parameters.values())
         record.require(len(labels) == width, "labels", "be one for each share")
         state["labels"] = labels
     if (complement := record.floats("complement", None, 0, optional=True)) is not None:
