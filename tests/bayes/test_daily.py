@@ -165,12 +165,14 @@ def test_empirical_bayes_does_not_depend_on_units():
     assert_allclose(second.rate / 1e6, first.rate, rtol=1e-4)
 
 
-@pytest.mark.parametrize("member", [ds.Gamma(3, 2), ds.Dirichlet([4, 6, 9])], ids=repr)
+@pytest.mark.parametrize(
+    "member", [ds.Gamma(3, 2), ds.Dirichlet([4, 6, 9]), ds.Wishart(9, [[2, 1], [1, 3]])], ids=repr
+)
 def test_empirical_bayes_without_a_closed_form(member):
     rng, family = np.random.default_rng(0), type(member)
     truth = ds.Conjugate(family, chi=member.expectation, nu=30)
     x = family.from_natural(truth.prior.sample(300, rng)).sample(20, rng)
-    model = ds.Conjugate.empirical(family, x.reshape(6000, -1), by=np.arange(6000) % 300)
+    model = ds.Conjugate.empirical(family, x.reshape(6000, *x.shape[2:]), by=np.arange(6000) % 300)
     assert model.prior.nu == pytest.approx(30, rel=0.25)
     assert member.kl(model.prior.peak) < 0.005
 

@@ -15,6 +15,9 @@ from densitas.families.dirichlet import Dirichlet
 from densitas.families.moments import Moments, pool
 from densitas.families.statistics import Statistics
 
+# The loss of an impossible prior, above that of the start. A line search backs off from it.
+_WALL = 10.0
+
 
 def best_prior(pair: Pair, statistics: Statistics) -> Any:
     from scipy.optimize import minimize
@@ -82,9 +85,22 @@ def _best_general_prior(pair: General, moments: Moments) -> Any:
         )
         return member and pair.from_general(member, start.nu * np.exp(min(z[0], ROOM / 2)))
 
-    corners = np.vstack([np.zeros(len(root) + 1), np.diag([1.0, *[0.1] * len(root)])])
+    def loss_at(z: Floats) -> float:
+        return loss(prior) if (prior := move(z)) else np.inf
+
+    steps = np.array([1.0, *[0.1] * len(root)])
+    if start.method == "laplace":  # All is in closed form, so differences give good slopes.
+        floor = loss(start)
+        result = minimize(
+            lambda z: min(loss_at(z * steps) - floor, _WALL),
+            0 * steps,
+            method="L-BFGS-B",
+            options={"eps": 1e-5, "ftol": 1e-8, "gtol": 1e-5, "maxcor": 30, "maxfun": 10**6},
+        )
+        return move(result.x * steps)
+    corners = np.vstack([0 * steps, np.diag(steps)])
     result = minimize(
-        lambda z: loss(prior) if (prior := move(z)) else np.inf,
+        loss_at,
         corners[0],
         method="Nelder-Mead",
         options={"initial_simplex": corners, "xatol": 3e-3, "fatol": 1e-5, "adaptive": True},
