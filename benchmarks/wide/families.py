@@ -54,6 +54,42 @@ def one_at_a_time(density, question, c):
     return [getattr(density, question)(point) for point in c.q.tolist()]
 
 
+def singly(name, parameters, twin, question):
+    """200 calls for one point each to a density of vectors or matrices, made once."""
+
+    def make():
+        return getattr(ds, name)(*parameters)
+
+    def answers(density, method):
+        if question == "sample":
+            rng = np.random.default_rng(0)
+            options = {"rng" if method == "sample" else "random_state": rng}
+            return [getattr(density, method)(1, **options) for _ in range(200)]
+        return np.ravel([getattr(density, method)(x) for x in make().sample(200, rng=0)])
+
+    theirs = "rvs" if question == "sample" else "logpmf" if name == "Multinomial" else question
+    return Call(
+        f"{name} {question}, one at a time",
+        1,
+        lambda c: answers(make(), question),
+        {"scipy": lambda c: answers(peer(f"scipy.stats.{twin[0]}")(*twin[1:]), theirs)},
+        None if question == "sample" else "scipy",
+        most_rows=100,
+    )
+
+
+def afresh(name, parameters, twin, question, point):
+    """One number from a density that has no tables yet."""
+    return Call(
+        f"{name} {question}, new density",
+        1,
+        lambda c: getattr(getattr(ds, name)(*parameters), question)(point),
+        {"scipy": lambda c: getattr(peer(f"scipy.stats.{twin}"), question)(point, *parameters)},
+        "scipy",
+        most_rows=100,
+    )
+
+
 def groups(c):
     """Of about 20 rows each."""
     return np.arange(len(c.x)) % (len(c.x) // 20)
@@ -75,7 +111,27 @@ def sparse_prior(c):
 
 NORMAL, GAMMA = ("Normal", (1, 2), ("norm", 1, 2)), ("Gamma", (2.5, 0.5), ("gamma", 2.5, 0, 2))
 POISSON, SLOW = ("Poisson", (4.5,), ("poisson", 4.5)), {"most_rows": 10**5}
+SHARES, SCALE = np.array([0.1, 0.2, 0.3, 0.15, 0.25]), np.eye(5) + 0.3
+MULTINOMIAL = "Multinomial", (20, SHARES), ("multinomial", 20, SHARES)
 CALLS = [
+    singly(*MULTINOMIAL, "logpdf"),
+    singly(*MULTINOMIAL, "sample"),
+    singly("Dirichlet", (20 * SHARES,), ("dirichlet", 20 * SHARES), "sample"),
+    singly("Wishart", (9, SCALE), ("wishart", 9, SCALE), "sample"),
+    singly("InverseWishart", (9, SCALE), ("invwishart", 9, SCALE), "logpdf"),
+    singly(
+        "MultivariateStudentT", (4, SHARES, SCALE), ("multivariate_t", SHARES, SCALE, 4), "logpdf"
+    ),
+    afresh("Binomial", (400, 0.3), "binom", "ppf", 0.3),
+    afresh("BetaNegativeBinomial", (3, 12, 9), "betanbinom", "cdf", 3),
+    Call(
+        "Exponential fit, weights",
+        1,
+        lambda c: ds.Exponential.fit(c.x, weights=c.w).rate,
+        {"NumPy": lambda c: 1 / np.average(c.x, weights=c.w)},
+        "NumPy",
+        positive=True,
+    ),
     ask(*NORMAL, "cdf"),
     ask(*NORMAL, "ppf"),
     ask(*GAMMA, "sf", **SLOW),

@@ -1,5 +1,6 @@
 """K shares that add up to 1."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -78,8 +79,12 @@ class Dirichlet(SimplexFamily):
         on_edge = xlogy(self.alpha - 1, x).sum(axis=-1) - self._log_partition()
         return np.where(SHARES.contains(x) & ~np.isnan(on_edge), on_edge, -np.inf)
 
+    @cached_property
+    def _suits_numpy(self) -> bool:
+        return not self.batch_shape and self.alpha.min() > _SMALL_ALPHA
+
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
-        if not self.batch_shape and self.alpha.min() > _SMALL_ALPHA:
+        if self._suits_numpy:
             return rng.dirichlet(self.alpha, size)
         logs = draw_log_gammas(rng, self.alpha, (*size, self.dimension))
         return to_shares(np.exp(logs - logs.max(axis=-1, keepdims=True)))

@@ -32,7 +32,7 @@ class InverseWishart(ScatterFamily):
         return self.scale
 
     def _draw_with_roots(self, rng: np.random.Generator, size: tuple[int, ...]) -> tuple[Any, Any]:
-        root = mx.cholesky(self.scale) @ np.linalg.inv(self._draw_root(rng, size).mT)
+        root = self._factor @ np.linalg.inv(self._draw_root(rng, size).mT)
         return root @ root.mT, root
 
     def _diagonal(self) -> InverseGamma:

@@ -171,8 +171,17 @@ class ScatterFamily(ExponentialFamily):
         """Bartlett's lower triangular B, for which BBᵀ ~ Wishart(df, I)."""
         sides = self._sides()
         squares = rng.chisquare(mx.lift(self.df) - np.arange(sides), (*size, sides))
-        below = np.tril(rng.standard_normal((*size, sides, sides)), -1)
-        return below + mx.diagonal_matrix(np.sqrt(np.maximum(squares, 1e-150)))
+        root = np.where(self._below, rng.standard_normal((*size, sides, sides)), 0.0)
+        _flat(root)[..., :: sides + 1] = np.sqrt(np.maximum(squares, 1e-150))
+        return root
+
+    @cached_property
+    def _below(self) -> Any:
+        return np.tri(self._sides(), k=-1, dtype=bool)
+
+    @cached_property
+    def _factor(self) -> Floats:
+        return mx.cholesky(self.scale)
 
     def _entropy(self) -> Any:
         return (self.df * self._gap() + (self._sides() + 1) * self._mean_log()) / 2 - self._peak
@@ -207,7 +216,7 @@ def _append(vectors: Floats, last: Any) -> Floats:
 
 
 def _flat(matrices: Floats) -> Floats:
-    return matrices.reshape(*matrices.shape[:-2], -1)
+    return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)
 
 
 def _square(entries: Floats) -> Floats:

@@ -30,9 +30,13 @@ class Wishart(ScatterFamily):
     def _squares(self) -> Floats:
         return mx.inverse(self.scale)
 
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
+        root = self._factor @ self._draw_root(rng, size)
+        return root @ root.mT
+
     def _draw_with_roots(self, rng: np.random.Generator, size: tuple[int, ...]) -> tuple[Any, Any]:
         standard = self._draw_root(rng, size)
-        root = mx.cholesky(self.scale) @ standard
+        root = self._factor @ standard
         return root @ root.mT, (np.linalg.inv(standard) @ mx.whitener(self.scale)).mT
 
     def _mean(self) -> Any:
