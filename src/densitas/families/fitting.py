@@ -49,11 +49,7 @@ def fit_short_table(family: "Family", x: Any, weights: Data) -> Any:
     if family._missing:
         parameters, errors = blank._estimate(Block(x), size := np.float64(len(x)))
         return blank._member_if_valid(parameters, sample_size=size, _estimated_errors=errors)
-    if weights is None:
-        return blank._fit_rows(x)
-    moments = blank._moments(block := Block(x, weights), False)
-    size = moments.size**2 / blank._squared_weights(block, weights)
-    return blank._member_if_valid(blank._solve(moments), sample_size=size)
+    return blank._fit_rows(x) if weights is None else blank._fit_weighted_rows(x, weights)
 
 
 def estimate(family: "Family", found: Observations) -> Any:

@@ -56,6 +56,12 @@ class RateFamily(ExponentialFamily):
         rate = self._order() * (size := sums[SIZE]) / sums[SHIFT]
         return self._member_if_valid(self._from_rate(rate), sample_size=size)
 
+    def _fit_weighted_rows(self, x: Floats, weights: Floats) -> Self | None:
+        sums = reduce_columns(NONE, self._coordinates(x), weights)
+        rate = self._order() * (mass := sums[SIZE]) / sums[SHIFT]
+        size = mass * mass / reduce_columns(NONE, weights, weights)[SHIFT]
+        return self._member_if_valid(self._from_rate(rate), sample_size=size)
+
     def _unit_errors(self) -> dict[str, Any]:
         ((name, at_two),) = self._from_rate(2.0).items()
         power = np.abs(np.log2(at_two))

@@ -62,6 +62,11 @@ class FamilyRules(Distribution):
         moments = self._moments(Block(x), False)
         return self._member_if_valid(self._solve(moments), sample_size=moments.size)
 
+    def _fit_weighted_rows(self, x: Floats, weights: Floats) -> Self | None:
+        moments = self._moments(block := Block(x, weights), False)
+        size = moments.size**2 / self._squared_weights(block, weights)
+        return self._member_if_valid(self._solve(moments), sample_size=size)
+
     def _squared_weights(self, block: Block, weights: Any) -> Any:
         """What the squared size is divided by to give Kish's."""
         sizes = self._sizes(block)
