@@ -53,14 +53,13 @@ def read_sample(data: Data, weights: Data = None, counts: Data = None, name: str
     """Check and copy a user's rows. Those of zero weight or count are left out, unread."""
     values, columns = read_rows(data, name)
     masses, repeats, size = read_masses(len(values), weights, counts)
-    if masses is not None and not masses.all():
-        kept = masses > 0
-        require_finite(np.where(kept[:, None], values, 0.0), name, columns)
-        values, masses = values[kept], masses[kept]
-        repeats = None if repeats is None else repeats[kept]
-    coordinates, low, high = by_column(values)
+    kept = None if masses is None or masses.all() else (masses > 0).nonzero()[0]
+    coordinates, low, high = by_column(values if kept is None else values.take(kept, axis=0))
     if math.isnan(sum(low.tolist())):
-        require_finite(np.asarray(values, dtype=np.float64), name, columns)
+        counted = True if masses is None else masses[:, None] > 0
+        require_finite(np.where(counted, values.astype(np.float64), 0.0), name, columns)
+    if masses is not None and kept is not None:
+        masses, repeats = masses.take(kept), None if repeats is None else repeats.take(kept)
     return Sample(coordinates, masses, repeats, size, low, high, columns)
 
 
