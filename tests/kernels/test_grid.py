@@ -60,6 +60,15 @@ def test_a_grid_in_the_far_tail_is_held_to_its_own_peak():
     assert_near_peak(grid, density.pdf(grid.axes[0]))
 
 
+@pytest.mark.parametrize("kernel", ["epanechnikov", "linear", "exponential"])
+def test_a_grid_of_rows_too_light_for_single_precision_keeps_the_tolerance(kernel):
+    X, weights = np.random.default_rng(0).normal(size=(500, 2)), np.full(500, 1e-44)
+    X[0], weights[0] = 1e4, 1.0
+    density = ds.kde(X, 0.3, kernel=kernel, weights=weights)
+    grid = density.grid(32, limits=(-3, 3))
+    assert_near_peak(grid, density.pdf(grid_points(grid.axes)))
+
+
 def test_a_grid_too_coarse_for_the_bandwidth_invents_no_mass():
     grid = ds.kde([0, 1, 2, 3, 1e5]).grid(256)
     assert grid.averaged

@@ -22,6 +22,8 @@ from densitas.core.sample import Sample
 _POINTS, _SIDES = 64, {2: (1, 8, 8), 3: (4, 4, 4)}
 # Single precision adds up no more rows than this, and may move each bump's height so much.
 _RUN, _ROUNDING = 512, 1e-6
+# It also loses up to this much of each term, where a mass is subnormal.
+_UNDERFLOW = 1e-37
 # In nanoseconds of one core.
 _PER_ROW, _PER_VISIT, _PER_LINE, _PER_TASK = 8.0, 20.0 / LANES, 4.0, 2e7
 _FEWEST_TASKS = 32
@@ -79,7 +81,7 @@ def sum_by_tiles(sample: Sample, axes: tuple[Floats, ...], bump: Bump) -> tuple[
     tiles, cost = int(np.prod(-(-sizes // layout.sides))), tiles_cost(sample.rows, shape, bump)
     step = tiles // int(max(cost / _PER_TASK, _FEWEST_TASKS if cost > 5e5 else 1)) + 1
     met = map_ranges(lambda *at: _add_tiles(by_cell, layout, points, *form, at, sums), tiles, step)
-    return sums.reshape(shape), _ROUNDING * max(met)
+    return sums.reshape(shape), _ROUNDING * max(met) + _UNDERFLOW * len(by_cell.rows)
 
 
 def _sort(sample: Sample, axes: tuple[Floats, ...], layout: _Layout) -> _Sorted:
