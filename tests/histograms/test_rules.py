@@ -214,3 +214,12 @@ def test_each_column_can_have_its_own_bins_and_range():
 @every_rule
 def test_a_constant_column_needs_only_a_range(rule):
     assert ds.histogram([2, 2, 2], rule, range=(0, 5)).pdf(2) >= 0.2 - 1e-12
+
+
+@pytest.mark.parametrize("rule", ["scott", "fd", "doane", "auto"])
+@pytest.mark.parametrize("value", [0.1, 0.3, 0.77])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_rounding_gives_a_constant_column_no_spread(rule, value, weighted, rng):
+    options = {"range": (-1, 1), "weights": rng.random(1000) if weighted else None}
+    bins = len(ds.histogram(np.full(1000, value), rule, **options).counts)
+    assert bins == 1 if rule in ("scott", "fd") else bins <= 11

@@ -38,7 +38,9 @@ class Column:
     def spread(self) -> tuple[float, float]:
         """The standard deviation and the skewness."""
         values, masses = self.sample.coordinates[0], self.sample.masses
-        variance, third = central_moments(values, masses, self.low, self.span)
+        # From one of the values, so that rounding gives equal ones no spread.
+        origin = float(values[0 if masses is None else masses.argmax()])
+        variance, third = central_moments(values, masses, origin, self.span)
         if variance < 1e-200 or self.size <= 1:
             return 0.0, 0.0
         skewness = third / variance**1.5

@@ -154,13 +154,13 @@ def _extremes(table: View, limits: Floats) -> None:
 
 
 def central_moments(
-    values: NDArray[Any], masses: Floats | None, low: float, span: float
+    values: NDArray[Any], masses: Floats | None, origin: float, span: float
 ) -> tuple[float, float]:
-    """The second and third central moments of (`values` − `low`) / `span`, a flat array."""
+    """The second and third central moments of (`values` − `origin`) / `span`, a flat array."""
 
     def measure(start: int, stop: int) -> tuple[float, float, float, float]:
         amounts = NO_MASSES if masses is None else flat(masses[start:stop])
-        return _moments(flat(values[start:stop]), amounts, low, span)
+        return _moments(flat(values[start:stop]), amounts, origin, span)
 
     parts = map_ranges(measure, len(values), rows_per_call(values[:, None]))
     total, _, second, third = parts[0]
@@ -175,7 +175,7 @@ def central_moments(
 
 @compiled
 def _moments(
-    values: Floats, masses: Floats, low: float, span: float
+    values: Floats, masses: Floats, origin: float, span: float
 ) -> tuple[float, float, float, float]:
     """The mass, the mean, and the sums of squares and cubes about it, from a second pass."""
     whole, mean, zero = len(values) & -LANES, 0.0, splat(0.0, LANES)
@@ -185,11 +185,11 @@ def _moments(
         lanes = (zero, zero, zero, zero)
         for row in range(0, whole, LANES):
             weights = load(masses, row, LANES) if len(masses) else zero + 1.0
-            lanes = _add_powers(lanes, (load(values, row, LANES) - low) / span - mean, weights)
+            lanes = _add_powers(lanes, (load(values, row, LANES) - origin) / span - mean, weights)
         sums = (sum_lanes(lanes[0]), sum_lanes(lanes[1]), sum_lanes(lanes[2]), sum_lanes(lanes[3]))
         for row in range(whole, len(values)):
             weight = peek(masses, row) if len(masses) else 1.0
-            sums = _add_powers(sums, (peek(values, row) - low) / span - mean, weight)
+            sums = _add_powers(sums, (peek(values, row) - origin) / span - mean, weight)
     return sums[0], mean, sums[2], sums[3]
 
 
