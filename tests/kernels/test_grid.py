@@ -266,6 +266,13 @@ def test_folded_cell_averages_keep_the_tolerance(kernel, options):
     assert_near_peak(grid, cell_averages(density, grid, options.get("bounds", (None, None))))
 
 
+@pytest.mark.parametrize("options", [{"period": 6}, {"bounds": (0, None)}])
+def test_folded_cells_too_unlike_for_a_table_are_still_averaged(options):
+    density = ds.kde([[1.6, 1.3], [2.0, 0.9]], 0.3, **options)
+    grid = density.grid((3, 2), limits=[(1, 3), (1, 1.00001)])
+    assert_near_peak(grid, cell_averages(density, grid))
+
+
 @pytest.mark.parametrize(
     ("kernel", "bound"), [("exponential", 1e-3), ("epanechnikov", 1e-3), ("parzen", 3e-2)]
 )

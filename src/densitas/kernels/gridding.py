@@ -54,7 +54,13 @@ def _tabulated_masses(mixture: Mixture, axes: tuple[Floats, ...]) -> Floats | No
     total = np.zeros([len(axis) for axis in axes])
     for parts in itertools.product(*images):
         moved, ways = zip(*parts, strict=True)
-        total += cell_masses(mixture.rows, bandwidth, mixture.kernel, moved)[ways]
+        try:
+            total += cell_masses(mixture.rows, bandwidth, mixture.kernel, moved)[ways]
+        except ValueError:
+            # The table would be too large. With bounds or periods, Gauss's rule takes over.
+            if not mixture.folds:
+                raise
+            return None
     return total
 
 
