@@ -102,6 +102,12 @@ def test_a_95_percent_band_covers_the_truth_at_its_peak_and_everywhere(law, opti
     assert np.mean(widths) < 0.4
 
 
+@pytest.mark.parametrize("units", [1e-200, 1e155, 1e200])
+def test_a_band_scales_with_the_data(units):
+    plain, scaled = (ds.kde(X[:, 0] * s, 0.3 * s).band(rng=0) for s in (1.0, units))
+    assert_allclose(scaled.high * units, plain.high, rtol=1e-4)
+
+
 def test_a_band_treats_counts_as_repeats_and_needs_one_column():
     counts = RNG.integers(1, 9, len(X))
     counted = ds.kde(X[:, 0], 0.4, counts=counts).band(rng=0)

@@ -53,12 +53,13 @@ def confidence_band(
     near, far = (np.exp(part.log_density(points, 1e-6)) for part in pair)
     centre = 2 * near - far
 
-    covariance, one_row = _resampling_covariance(pair, points, centre)
+    peak = math.exp(-pair[0].log_volume)
+    covariance, one_row = _resampling_covariance(pair, points, centre / peak)
     # Where rows are few, resampling understates the doubt: one more row might have landed there.
     spreads = np.sqrt(np.diag(covariance) + one_row**2)
     correlation = covariance / spreads / spreads[:, None] + _JITTER * np.eye(len(spreads))
     noise = np.linalg.cholesky(correlation) @ rng.standard_normal((len(spreads), _RESAMPLES))
-    margin = np.quantile(np.abs(noise).max(axis=0, initial=0.0), level) * spreads
+    margin = np.quantile(np.abs(noise).max(axis=0, initial=0.0), level) * spreads * peak
     if side.kind == REFLECT:
         # A slope at a reflecting edge leaves a bias linear in h, of √2 times this difference.
         insets = np.minimum(points[0] - side.low, side.high - points[0]) / mixture.bandwidth.scales
@@ -73,7 +74,10 @@ def confidence_band(
 def _resampling_covariance(
     pair: list[Mixture], points: Floats, centre: Floats
 ) -> tuple[Floats, Floats]:
-    """Of the debiased estimate under a multiplier bootstrap, and one row's height at each point."""
+    """Of the debiased estimate under a multiplier bootstrap, and one row's height at each point.
+
+    Heights, `centre` included, are shares of a kernel's peak, so that their squares stay in range.
+    """
     mixture, rows = pair[0], pair[0].rows
     squares = (mixture.masses / mixture.total) ** 2 / (1.0 if rows.counts is None else rows.counts)
     # Rows in nearly one place act as one, which bounds the work at any size.
@@ -82,8 +86,8 @@ def _resampling_covariance(
     variances = np.bincount(groups, squares)
 
     def debiased(chosen: Integers, at: Floats) -> Floats:
-        near, far = (part.heights(chosen, at) * math.exp(-part.log_volume) for part in pair)
-        return 2 * near - far
+        near, far = (part.heights(chosen, at) for part in pair)
+        return 2 * near - far * math.exp(mixture.log_volume - pair[1].log_volume)
 
     count, covariance = points.shape[1], np.zeros((len(centre), len(centre)))
     step = _PAIRS_AT_ONCE // max(count, 1)
@@ -93,5 +97,5 @@ def _resampling_covariance(
         heights -= centre
         covariance += heights.T @ (heights * variances[start : start + step, None])
     centres = rows.coordinates[:, leaders]
-    peaks = np.maximum(debiased(leaders, centres), math.exp(-mixture.log_volume))
+    peaks = np.maximum(debiased(leaders, centres), 1.0)
     return covariance, np.interp(points[0], centres[0], peaks) / rows.size
