@@ -379,3 +379,14 @@ def test_weights_in_any_unit_with_zeros_over_several_blocks(unit):
     assert fitted.mu == pytest.approx(np.average(x, weights=weights), rel=1e-12)
     assert fitted.sigma**2 == pytest.approx(np.cov(x, aweights=weights, ddof=0), rel=1e-12)
     assert fitted.sample_size == pytest.approx(weights.sum() ** 2 / (weights @ weights))
+
+
+@pytest.mark.parametrize("rows", [50, 300_000])
+@pytest.mark.parametrize(("spread", "unit"), [(1e149, 1e11), (1e-149, 1e-11)])
+def test_the_unit_of_weights_does_not_narrow_the_range_of_spreads(rows, spread, unit):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=rows), rng.uniform(0.2, 1, rows)
+    expected = ds.Normal.fit(x, weights=weights)
+    fitted = ds.Normal.fit(x * spread, weights=weights * unit)
+    assert fitted.sigma / spread == pytest.approx(expected.sigma, rel=1e-12)
+    assert fitted.sample_size == pytest.approx(expected.sample_size)

@@ -12,7 +12,7 @@ from densitas.core.rows import Columns, read_numbers, require_finite
 from densitas.families.distribution import quietly
 from densitas.families.domains import COUNT, NON_NEGATIVE, POSITIVE, show
 from densitas.families.labels import Labels, encode, name_of, read_labels
-from densitas.families.moments import VALUES_PER_TASK, Block, merge
+from densitas.families.moments import VALUES_PER_TASK, Block, Moments, merge
 from densitas.families.statistics import Statistics
 from densitas.families.weighing import read_weights, weighed_rows
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Each block pays for every group, so it must be long enough to make that worthwhile.
 _ROWS_PER_GROUP = 24, 100  # the least, and the most if that leaves every thread some blocks
+_LEAST_MASS, _LARGEST_SUM = 1e-3, 1e280
 _EXPOSURES = {"trials": COUNT, "exposure": NON_NEGATIVE}
 
 
@@ -133,6 +134,12 @@ def _read_exposure(family: "Family", rows: int, trials: Data, exposure: Data) ->
     return np.broadcast_to(values.reshape(-1), rows)
 
 
+def _is_extreme(moments: Moments) -> bool:
+    """Whether the weights' scale may have made a sum underflow or overflow."""
+    largest = np.abs(np.append(moments.shift, moments.gap)).max()
+    return not (np.sum(moments.size) > _LEAST_MASS and largest < _LARGEST_SUM)
+
+
 def summarise(family: "Family", found: Observations, evidence: bool) -> Statistics:
     """One pass over the rows. The terms that only the evidence needs are left out unless asked."""
     blank, groups = family._blank, found.groups
@@ -166,6 +173,10 @@ def summarise(family: "Family", found: Observations, evidence: bool) -> Statisti
         *filter(None, map_ranges(of_range, len(found.x), step)), strict=True
     )
     moments = merge(parts, blank._divergence)
+    is_as_given = found.weights is not None and found.weights is found.masses
+    if is_as_given and _is_extreme(moments) and (top := float(found.weights.max())) != 1:
+        scaled = plain(found.weights) / top
+        return summarise(family, found._replace(masses=scaled, weights=scaled, unit=top), evidence)
     total = None if found.weights is None else sum(squares[1:], squares[0])
     if groups is not None:
         used = np.any(present, axis=0)

@@ -16,7 +16,7 @@ from densitas.core.rows import read_numbers
 from densitas.families.domains import Domain
 
 _ROWS_PER_TASK = 2**17
-# Weights within this factor of 1 take no sum near overflow or underflow, so they need no scaling.
+# Weights within this factor of 1 are scaled only if their sums turn out to need it.
 _MODERATE = 1e12
 _ORDINARY = Domain("", 1 / _MODERATE, _MODERATE)
 
