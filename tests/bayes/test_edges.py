@@ -62,6 +62,15 @@ def test_the_far_tail_of_an_inverse_gaussian_predictive_is_a_power():
     assert np.diff(predictive.logpdf(x)) / np.diff(np.log(x)) == pytest.approx(-2.5, rel=1e-4)
 
 
+def test_the_short_tail_of_a_very_skewed_predictive():
+    """After so many rows it is the member's. Its bulk spans tens of nats, and that tail a few."""
+    member = ds.Gamma(0.05, 1)
+    predictive = ds.Conjugate(ds.Gamma, chi=member.expectation, nu=1e9).predictive()
+    x = member.isf([1e-5, 1e-8])
+    assert_allclose(np.log(predictive.sf(x)), np.log(member.sf(x)), rtol=3e-4)
+    assert_allclose(predictive.logpdf(x), member.logpdf(x), rtol=3e-4)
+
+
 class Counts(ds.CustomFamily):
     support, discrete = (0, np.inf), True
     u = staticmethod(lambda x: [x])
