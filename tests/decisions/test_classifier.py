@@ -276,3 +276,13 @@ def test_whole_number_survey_weights_add_no_confidence(least, most, digits):
     ]
     assert losses[1] < losses[0] + 0.03
     assert weighted.doubt_ >= plain.doubt_
+
+
+def test_the_names_of_classes_do_not_decide_whether_repeats_are_weights():
+    rng = np.random.default_rng(0)
+    X, weights = np.tile(rng.normal(size=(60, 3)).round(1), (2, 1)), rng.integers(1, 4, 120)
+    y, swap = np.repeat([0, 1, 2], [60, 50, 10]), np.array([0, 2, 1])
+    first, second = (
+        ds.BayesClassifier().fit(X, labels, weights).predict_proba(X) for labels in (y, swap[y])
+    )
+    np.testing.assert_allclose(first, second[:, swap], atol=1e-5)

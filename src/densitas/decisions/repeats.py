@@ -62,10 +62,21 @@ def _repeats_by_design(table: Table) -> bool:
         return False
     # However the columns depend on each other, rows that meet by chance also just miss by chance.
     asked = np.arange(0, table.rows, table.rows // _ROWS_ASKED + 1)
-    alone = asked[~_has_adjacent(ranks, asked)]
+    alone = asked[~_has_adjacent(_labels_by_size(table, ranks), asked)]
     by_chance = max(_CHANCE * if_independent, 1 - len(alone) / len(asked))
     repeated = int(np.count_nonzero(table.repeats[alone] > 1))
     return len(alone) >= _FEWEST_ROWS and repeated > min(by_chance, _NEARLY_ALL) * len(alone)
+
+
+def _labels_by_size(table: Table, ranks: Floats) -> Floats:
+    """Rank labels by their rows, in place, so that their names do not say which are adjacent."""
+    labelled = [at for at, levels in enumerate(table.levels) if levels is not None]
+    places = np.delete(ranks, labelled, axis=1).sum(axis=1)
+    for at in labelled:
+        codes = ranks[:, at].astype(np.int64)
+        order = np.lexsort([np.bincount(codes, places), np.bincount(codes, table.repeats)])
+        ranks[:, at] = order.argsort()[codes]
+    return ranks
 
 
 def _has_adjacent(ranks: Floats, asked: Integers) -> Booleans:
