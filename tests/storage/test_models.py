@@ -111,8 +111,8 @@ def test_every_density_that_a_call_can_return_has_a_codec():
     kinds = [ds.Density]
     for kind in kinds:
         kinds += [each for each in kind.__subclasses__() if each.__module__.startswith("densitas.")]
-    # One holds another library's code, and the rows of the other are not in this process.
-    exempt = {"CustomFamily", "ForeignDensity", "PartitionedEstimate"}
+    # These hold a user's code, or rows that are not in this process. No call returns a Window.
+    exempt = {"CustomFamily", "ForeignDensity", "PartitionedEstimate", "Window"}
     for kind in kinds:
         if not kind.__subclasses__() and kind.__name__ not in exempt:
             assert codec_for(object.__new__(kind))

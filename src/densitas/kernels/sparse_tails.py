@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats
+from densitas._compute.bisection import count_below
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.vectors import maximum, minimum, peek
 from densitas.core.answers.line import tolerance
@@ -145,19 +146,9 @@ class SparseTails:
 
 
 @inlined
-def _count_below(ordered: Floats, value: float) -> int:
-    start, length = 0, len(ordered)
-    while length > 1:
-        half = length >> 1
-        start += half * (peek(ordered, start + half - 1) < value)
-        length -= half
-    return start + (peek(ordered, start) < value)
-
-
-@inlined
 def _ascend(ascent: Ascent, x: float) -> tuple[float, float]:
     """The cdf and its slope."""
-    panel = _count_below(ascent.edges, x) - 1
+    panel = count_below(ascent.edges, 0, x, True) - 1
     if not 0 <= panel < len(ascent.edges) - 1:
         return (0.0 if panel < 0 else 1.0), 0.0
     low, high = peek(ascent.edges, panel), peek(ascent.edges, panel + 1)
@@ -170,7 +161,10 @@ def _ascend(ascent: Ascent, x: float) -> tuple[float, float]:
 def _tail_at(rise: _Rise, x: float) -> tuple[float, float]:
     """The share of the mass below `x`, and its slope."""
     value, slope = _ascend(rise.core, x)
-    row, last = _count_below(rise.rows, x - rise.reach), maximum(x, rise.rows[0]) + rise.reach
+    row, last = (
+        count_below(rise.rows, 0, x - rise.reach, True),
+        maximum(x, rise.rows[0]) + rise.reach,
+    )
     value, slope = value * rise.core_mass + peek(rise.sums, row), slope * rise.core_mass
     while row < len(rise.rows) and peek(rise.rows, row) <= last:
         share, height = _ascend(rise.unit, (x - peek(rise.rows, row)) / rise.width)
@@ -191,7 +185,7 @@ def _add_up(rise: _Rise, x: Floats, out: Floats) -> None:
 def _solve(rise: _Rise, points: Floats, tails: Floats, shares: Floats, out: Floats) -> None:
     """Newton's method on the tail's log, which bisects whenever a step leaves the bracket."""
     for i in range(len(shares)):
-        after = min(max(_count_below(tails, shares[i]), 1), len(points) - 1)
+        after = min(max(count_below(tails, 0, shares[i], True), 1), len(points) - 1)
         low, high = points[after - 1], points[after]
         x = low / 2 + high / 2
         for _ in range(_MOST_STEPS):
