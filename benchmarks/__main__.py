@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import sys
+import warnings
 from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
@@ -52,6 +53,8 @@ def show(*cells):
 
 def main():
     options = read_options()
+    # Printing a peer's warnings would count against its time.
+    warnings.filterwarnings("ignore", module="pandas|sklearn|statsmodels")
     show("Work", "densitas", "Fastest peer", "Ratio", "Target", "Error")
     show(*["---"] * 6)
     groups, wrong = defaultdict(list), 0

@@ -6,15 +6,16 @@ from a peer that should give the same numbers, or else from our own answer on on
 
 from functools import partial
 from importlib import import_module
+from pkgutil import iter_modules
 
 import numpy as np
 
 import densitas as ds
+from benchmarks import wide
 from benchmarks.harness import Contest, Row
 from benchmarks.shapes import mixture
-from benchmarks.wide import Case
 
-AREAS = ["sums", "bandwidth", "questions", "histograms", "neighbors", "families", "decisions"]
+AREAS = [module.name for module in iter_modules(wide.__path__)]
 SIZES = {"100": 100, "100k": 10**5, "1M": 10**6}
 
 
@@ -50,7 +51,7 @@ def make_case(call, kind, size, seed):
     X, Q = contain(values[:size]), contain(values[size:][: call.queries])
     x, q = (np.asarray(table)[:, 0] for table in (X, Q))
     labels = (x + rng.normal(size=size) > np.median(x)).astype(int)
-    return Case(X, Q, x, q, labels, rng.random(size), size ** (-1 / (call.dimension + 4)))
+    return wide.Case(X, Q, x, q, labels, rng.random(size), size ** (-1 / (call.dimension + 4)))
 
 
 def contest(call, kind, size, seed):

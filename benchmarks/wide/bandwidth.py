@@ -1,7 +1,6 @@
 """Bandwidth rules, and what users do next with the estimate."""
 
 import io
-import warnings
 
 import numpy as np
 
@@ -41,8 +40,7 @@ def by_scipy(rule, dimension):
 def cross_validated(rule, dimension, name):
     def theirs(c):
         model = peer("statsmodels.nonparametric.kernel_density.KDEMultivariate")
-        with warnings.catch_warnings(action="ignore"):
-            return model(plain(c.X), "c" * dimension, name).bw
+        return model(plain(c.X), "c" * dimension, name).bw
 
     call = chosen(rule, dimension)
     return Call(
