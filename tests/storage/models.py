@@ -141,6 +141,11 @@ MAKERS = {
         .update(x.round(), by=GROUPS)
         .update([3], by=["c"], discount=0.5),
     ],
+    "named-parameters": lambda: [
+        ds.MultivariateNormal.given(mu=FRAME.mean()).statistics(FRAME.iloc[:, ::-1]),
+        ds.Conjugate(ds.MultivariateNormal.given(cov=FRAME.cov())).update(FRAME),
+        ds.MultivariateNormal(FRAME.mean(), FRAME.cov()),
+    ],
     "labels": lambda: {
         name: ds.Categorical(np.full(len(labels), 1 / len(labels)), labels)
         for name, labels in LABELS.items()
