@@ -1,6 +1,7 @@
 """One pass over the caller's own memory that bins the rows and checks them as it goes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,15 +51,9 @@ def count_rows(
     not. The tasks depend on the sizes alone, and so does the rounding.
     """
     step = rows_per_call(values)
-
-    def count(start: int, stop: int) -> tuple[Floats, float]:
-        sums, squares = np.zeros(mesh.cells + 1 + _COPIES), 0.0
-        for first in range(start, stop, step):
-            last = min(first + step, stop)
-            amounts = NO_MASSES if masses is None else flat(masses[first:last])
-            squares += _count(view(values, first, last), amounts, tuple(mesh), sums)
-        return sums[:-_COPIES], squares
-
+    if len(values) <= step:
+        return _count_range(values, masses, mesh, step, 0, len(values))
+    count = partial(_count_range, values, masses, mesh, step)
     # A task has many more rows than cells, which bounds the memory of the partial tables.
     (sums, squares), *others = map_ranges(count, len(values), max(step, 8 * mesh.cells))
     for more_sums, more_squares in others:
@@ -66,6 +61,17 @@ def count_rows(
             sums += more_sums
         squares += more_squares
     return sums, squares
+
+
+def _count_range(
+    values: NDArray[Any], masses: NDArray[Any] | None, mesh: Mesh, step: int, start: int, stop: int
+) -> tuple[Floats, float]:
+    sums, squares = np.zeros(mesh.cells + 1 + _COPIES), 0.0
+    for first in range(start, stop, step):
+        last = min(first + step, stop)
+        amounts = NO_MASSES if masses is None else flat(masses[first:last])
+        squares += _count(view(values, first, last), amounts, tuple(mesh), sums)
+    return sums[:-_COPIES], squares
 
 
 @compiled

@@ -32,6 +32,10 @@ from densitas.histograms.slices import conditional_totals, marginal_rows
 _MOST_ARRAY_AXES = 64
 
 
+def _differ(edges: Floats, others: Floats) -> bool:
+    return bool(np.count_nonzero(edges != others))
+
+
 class Histogram(Density):
     """A density that is constant in each cell, made by `histogram`.
 
@@ -126,7 +130,7 @@ class Histogram(Density):
     def __add__(self, other: object) -> "Histogram":
         if not isinstance(other, Histogram):
             return NotImplemented
-        if self._shape != other._shape or not all(map(np.array_equal, self._axes, other._axes)):
+        if self._shape != other._shape or any(map(_differ, self._axes, other._axes)):
             raise ValueError("Histograms add only on the same edges. Pass bins=first.edges.")
         if self.columns and other.columns and self.columns != other.columns:
             raise ValueError(f"The columns differ: {list(self.columns)}, {list(other.columns)}.")

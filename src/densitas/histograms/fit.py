@@ -58,6 +58,6 @@ def histogram(
     # A copy that converts the rows serves every pass. Any other can reuse the rules' memory.
     kept = None if rows.values.dtype == np.float64 else rows_to_keep(rows)
     axes = choose_edges(kept or rows, requests)
-    totals = (kept or rows).totals(make_mesh(axes))
+    totals = (kept or rows).totals(make_mesh(axes, len(rows.values)))
     kept = kept or rows_to_keep(rows)
     return Histogram(axes, totals, prior, rows.columns, rule_names(requests), kept)

@@ -77,24 +77,27 @@ def check_cells(bins: Sequence[int]) -> int:
     return cells
 
 
-def make_mesh(axes: Sequence[Floats]) -> Mesh:
-    """Edges may repeat. A value on such an edge is in the last bin that starts there."""
+def make_mesh(axes: Sequence[Floats], rows: int = _SLOTS_IN_CACHE) -> Mesh:
+    """Edges may repeat. A value on such an edge is in the last bin that starts there.
+
+    A mesh for only a few `rows` gets coarser guides: finer ones would not repay their making.
+    """
     plan, cells = np.empty((len(axes), 6), np.int64), 1
     for axis, edges in enumerate(axes):
         plan[axis, BINS] = len(edges) - 1
         cells *= len(edges) - 1
     edges = np.concatenate(axes) if len(axes) > 1 else np.ascontiguousarray(axes[0])
-    return Mesh(edges, plan, _lay_out(edges, plan, cells), cells)
+    return Mesh(edges, plan, _lay_out(edges, plan, cells, rows), cells)
 
 
 @compiled
-def _lay_out(edges: Floats, plan: Integers, stride: int) -> Integers:
+def _lay_out(edges: Floats, plan: Integers, stride: int, rows: int) -> Integers:
     """Complete `plan`, of which the bins are given, and return the guides."""
     begin = filled = 0
     for axis in range(len(plan)):
         bins = plan[axis, BINS]
         stride //= bins
-        slots = maximum(minimum(_SLOTS_PER_BIN * bins, _SLOTS_IN_CACHE), bins)
+        slots = maximum(minimum(_SLOTS_PER_BIN * bins, minimum(rows, _SLOTS_IN_CACHE)), bins)
         slots *= not _is_even(edges, begin, bins)
         plan[axis, BEGIN], plan[axis, STRIDE] = begin, stride
         plan[axis, GUIDE], plan[axis, SLOTS] = filled, slots

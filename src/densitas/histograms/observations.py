@@ -25,15 +25,14 @@ class Totals(NamedTuple):
     outside: float
     norm: float  # the root of Σ count · weight² over the rows inside
 
+    @np.errstate(over="ignore")
     def plus(self, other: "Totals") -> "Totals":
-        with np.errstate(over="ignore"):
-            masses, outside = self.masses + other.masses, self.outside + other.outside
+        masses, outside = self.masses + other.masses, self.outside + other.outside
         return Totals(masses, outside, math.hypot(self.norm, other.norm)).checked()
 
     def checked(self) -> "Totals":
-        with np.errstate(over="ignore"):
-            if not math.isfinite(self.masses.sum() + self.outside):
-                raise ValueError("The weights sum to more than a float can hold. Scale them down.")
+        if not math.isfinite(np.add.reduce(self.masses) + self.outside):
+            raise ValueError("The weights sum to more than a float can hold. Scale them down.")
         return self
 
 
@@ -96,7 +95,8 @@ class Observations(NamedTuple):
             rows = self.checked()
         if math.isnan(squares):
             sums = count_rows(rows.values, rows.masses, mesh)[0]
-        totals = Totals(sums[:-1], float(sums[-1]), 0.0).checked()
+        with np.errstate(over="ignore"):
+            totals = Totals(sums[:-1], float(sums[-1]), 0.0).checked()
         if rows.weights is None:
             return totals._replace(norm=math.sqrt(totals.masses.sum()))
         return totals._replace(norm=rows.take(find_cells(rows.values, mesh) < mesh.cells)._norm())
@@ -109,7 +109,7 @@ class Observations(NamedTuple):
 
 
 def read_observations(X: Data, weights: Data, counts: Data, wanted: Columns = None) -> Observations:
-    values, columns = read_rows(read_numbers(X, "X", wanted))
+    values, columns = read_rows(read_numbers(X, "X", wanted) if wanted else X)
     if counts is not None:
         counts = read_masses(len(values), weights, counts).counts
     if weights is not None:
@@ -130,10 +130,10 @@ def join_kept_rows(first: Observations | None, second: Observations | None) -> O
     if first is None or second is None or len(first.values) + len(second.values) > MOST_ROWS_KEPT:
         return None
 
-    def amounts(*parts: Floats | None) -> Floats | None:
-        if all(part is None for part in parts):
+    def amounts(earlier: Floats | None, later: Floats | None) -> Floats | None:
+        if earlier is later is None:
             return None
-        pairs = zip(parts, (first, second), strict=True)
+        pairs = (earlier, first), (later, second)
         return np.concatenate([np.ones(len(r.values)) if p is None else p for p, r in pairs])
 
     values = np.concatenate([first.values, second.values])

@@ -13,6 +13,7 @@ from densitas.core.columns import column_positions
 from densitas.core.rows import Columns, describe_column, read_numbers
 
 RULES = ("auto", "sturges", "scott", "fd", "doane", "knuth", "cv", "equal_mass", "blocks")
+_PLAIN = {int, float}
 
 
 class Request(NamedTuple):
@@ -35,10 +36,8 @@ class Request(NamedTuple):
 
 
 def read_requests(bins: Data, limits: Data, dimension: int, columns: Columns) -> list[Request]:
-    is_one_pair = type(limits) is tuple and {*map(type, limits)} <= {int, float}
-    if (limits is None or is_one_pair) and (
-        isinstance(bins, (int, str)) or _is_edge_array(bins, dimension)
-    ):
+    is_one_range = limits is None or (type(limits) is tuple and {*map(type, limits)} <= _PLAIN)
+    if is_one_range and (isinstance(bins, (int, str)) or _is_edge_array(bins, dimension)):
         return [_request(bins, limits, "")] * dimension
     if isinstance(bins, Mapping):
         each_bins = _by_key(bins, "auto", dimension, columns, "bins")
@@ -78,7 +77,7 @@ def _is_edges(bins: Data, dimension: int) -> bool:
 
 
 def _is_edge_array(bins: Data, dimension: int) -> bool:
-    is_flat = isinstance(bins, np.ndarray) and bins.ndim == 1 and bins.dtype != object
+    is_flat = isinstance(bins, np.ndarray) and bins.ndim == 1 and bins.dtype.kind != "O"
     return is_flat and len(bins) != dimension
 
 
@@ -99,7 +98,9 @@ def _by_position(given: Data, dimension: int, name: str) -> list[Data]:
 def _ends(limits: Data, name: str) -> tuple[float | None, float | None]:
     if _is_single(limits) or len(limits) != 2:
         raise ValueError(f"{name} must be (low, high), not {limits!r}.")
-    low, high = [None if end is None else real_number(end, name) for end in limits]
+    low, high = limits
+    low = None if low is None else real_number(low, name)
+    high = None if high is None else real_number(high, name)
     if low is not None and high is not None and not low < high:
         raise ValueError(f"{name} must have its low below its high, not ({low}, {high}).")
     return low, high

@@ -1,6 +1,7 @@
 """Reading the caller's own memory a column at a time, in either order, and measuring it."""
 
 import math
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,17 +98,17 @@ def ahead(table: View, axis: int, first: int) -> int:
 
 def extremes(values: NDArray[Any]) -> Floats:
     """Each column's smallest and largest value, D × 2. The first is NaN unless all are finite."""
-
-    def measure(start: int, stop: int) -> Floats:
-        _extremes(view(values, start, stop), limits := np.empty((values.shape[1], 2)))
-        return limits
-
     # This is several times quicker than binning, unless the values must be converted.
     if values.size <= _MOST_VALUES_UNSHARED * (4 if values.dtype == np.float64 else 1):
-        return measure(0, len(values))
-    parts = map_ranges(measure, len(values), rows_per_call(values))
+        return _range_extremes(values, 0, len(values))
+    parts = map_ranges(partial(_range_extremes, values), len(values), rows_per_call(values))
     limits, each = parts[0], np.array(parts)
     limits[:, 0], limits[:, 1] = each[..., 0].min(axis=0), each[..., 1].max(axis=0)
+    return limits
+
+
+def _range_extremes(values: NDArray[Any], start: int, stop: int) -> Floats:
+    _extremes(view(values, start, stop), limits := np.empty((values.shape[1], 2)))
     return limits
 
 
