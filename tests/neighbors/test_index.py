@@ -248,3 +248,30 @@ def test_tables_of_any_kind():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.eye(3))
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "tenths", "float32", "outliers"])
+@pytest.mark.parametrize("are_rows", [False, True])
+def test_a_small_table_lists_rows_within_reach_with_nothing_built(kind, are_rows):
+    X, others = np.split(AWKWARD[kind](np.random.default_rng(12), (77, 3)), [40])
+    Q = None if are_rows else others
+    distances, rows = naive.nearest(X, Q, len(X) - are_rows)
+    for r in 0.0, 1.0, np.inf, distances[:, 4], distances[:, 0] * 0.99:
+        index, is_within = ds.NeighborIndex(X), distances <= np.reshape(r, (-1, 1))
+        assert_array_equal(index.count_within(Q, r), is_within.sum(axis=1))
+        found = zip(*index.query_radius(Q, r), strict=True)
+        for actual, within, *expected in zip(found, is_within, distances, rows, strict=True):
+            assert_same(actual, [part[within] for part in expected])
+        assert index.method == "scan"
+    assert index.query_radius(others[:0], 1.0) == ([], [])
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "float32"])
+@pytest.mark.parametrize("method", ["auto", "tree"])
+def test_every_row_gets_the_same_list_when_asked_again(kind, method):
+    X = AWKWARD[kind](np.random.default_rng(13), (100, 2))
+    index = ds.NeighborIndex(X, method=method)
+    for k in 3, 3, 99, 1:
+        assert_same(index.query(None, k), naive.nearest(X, None, k))
+    with pytest.raises(ValueError, match="only 99 other rows"):
+        index.query(None, 100)

@@ -41,18 +41,12 @@ def pair_finder(norm: int) -> Any:
         lanes = on_stack((dimension, WIDTH), np.float64)
         keys, points = on_stack((wanted, WIDTH), np.float64), on_stack((wanted, WIDTH), np.int64)
         for first in range(0, count, WIDTH):
-            for lane in range(WIDTH):
-                at = min(first + lane, count - 1) * dimension
-                for axis in range(dimension):
-                    store(lanes, axis * WIDTH + lane, peek(queries, at + axis))
+            _fill_lanes(lanes, queries, first)
             for slot in range(wanted):
                 store(keys, slot * WIDTH, splat(math.inf, WIDTH))
             reach, nearest = splat(math.inf, WIDTH), splat(0, WIDTH)
             for row in range(len(table)):
-                key = splat(0.0, WIDTH)
-                for axis in range(dimension):
-                    value = np.float64(peek(table, row * dimension + axis))
-                    key = accumulate(norm, key, load(lanes, axis * WIDTH, WIDTH) - value)
+                key = _keys(norm, lanes, table, row)
                 if wanted == 1:  # A list of one stays in registers, and needs no branch.
                     reach, nearest = minimum(key, reach), select(key < reach, row, nearest)
                 elif lane_bits(key < reach):
@@ -71,6 +65,47 @@ def pair_finder(norm: int) -> Any:
         return True
 
     return find
+
+
+@cache
+def pair_counter(norm: int) -> Any:
+    """Counts the rows whose keys are within each query's reach."""
+
+    @compiled
+    def count(table: Table, queries: Floats, reaches: Floats, counts: Integers) -> None:
+        lanes = on_stack((table.shape[1], WIDTH), np.float64)
+        each = on_stack((1, WIDTH), np.float64)
+        for first in range(0, len(queries), WIDTH):
+            _fill_lanes(lanes, queries, first)
+            for lane in range(WIDTH):
+                store(each, lane, peek(reaches, min(first + lane, len(queries) - 1)))
+            reach, within = load(each, 0, WIDTH), splat(0.0, WIDTH)
+            for row in range(len(table)):
+                within += select(_keys(norm, lanes, table, row) <= reach, 1.0, 0.0)
+            store(each, 0, within)
+            for query in range(first, min(first + WIDTH, len(queries))):
+                store(counts, query, int(peek(each, query - first)))
+
+    return count
+
+
+@inlined
+def _fill_lanes(lanes: Floats, queries: Floats, first: int) -> None:
+    """With the queries from `first` on. The last of all fills any lanes left over."""
+    count, dimension = queries.shape
+    for lane in range(WIDTH):
+        at = min(first + lane, count - 1) * dimension
+        for axis in range(dimension):
+            store(lanes, axis * WIDTH + lane, peek(queries, at + axis))
+
+
+@inlined
+def _keys(norm: int, lanes: Floats, table: Table, row: int) -> Vector:
+    key, dimension = splat(0.0, WIDTH), table.shape[1]
+    for axis in range(dimension):
+        value = np.float64(peek(table, row * dimension + axis))
+        key = accumulate(norm, key, load(lanes, axis * WIDTH, WIDTH) - value)
+    return key
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The public index over a table's rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from densitas.core.checks import check_size, one_of, real_number, whole_number
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, read_rows
 from densitas.core.saving import Savable
-from densitas.neighbors.collecting import Found
 from densitas.neighbors.listing import Listing, list_rows
 from densitas.neighbors.lookup import Lookup
 from densitas.neighbors.metrics import Table, choose_metric
@@ -119,7 +118,7 @@ class NeighborIndex(Savable):
         """
         queries = self._read(Q)
         with reporting(progress, len(queries)):
-            return self._count(queries, self._reaches(r, len(queries))) - (Q is None)
+            return self._lookup.count(queries, self._reaches(r, len(queries))) - (Q is None)
 
     def query_radius(
         self, Q: Data, r: Data, *, progress: Progress = None
@@ -133,17 +132,21 @@ class NeighborIndex(Savable):
             return self._list_within(queries, self._reaches(r, len(queries)), Q is None)
 
     def _list_within(self, queries: Table, reaches: Floats, are_rows: bool) -> tuple[Any, Any]:
-        lookup, counts = self._lookup, self._count(queries, reaches)
+        lookup = self._lookup
+        counts = lookup.count(queries, reaches)
+        lengths, most = counts - are_rows, int(counts.max(initial=0)) - are_rows
+        # The rows within reach are the nearest ones, so a short table of those holds every list.
+        is_short = 0 < most * len(counts) <= _FEW_SLOTS
+        if is_short and (found := lookup.nearest_by_pairs(queries, most, are_rows)):
+            return _cut(*found, range(0, most * len(counts), most), lengths)
         edges = np.zeros(len(counts) + 1, np.int64)
-        (counts - are_rows).cumsum(out=edges[1:])
+        lengths.cumsum(out=edges[1:])
         check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
         listing = Listing.empty(edges, are_rows, lookup.metric)
-        for who in _similar_counts(counts):
-            k = int(counts[who].max(initial=1))
-            list_rows(lookup.search, lookup.groups, queries[who], k, listing, who, reaches[who])
-        spans = list(map(slice, ends := edges.tolist(), ends[1:]))
-        distances, rows = listing.distances, listing.rows
-        return [distances[span] for span in spans], [rows[span] for span in spans]
+        for who in _similar_counts(counts) if most > 0 else ():
+            k, search = int(counts[who].max()), lookup.leave_pairs()
+            list_rows(search, lookup.groups, queries[who], k, listing, who, reaches[who])
+        return _cut(listing.distances, listing.rows, edges[:-1].tolist(), lengths)
 
     def _read(self, Q: Data) -> Table:
         if Q is None:
@@ -151,21 +154,26 @@ class NeighborIndex(Savable):
         return query_table(Q, self._lookup.metric, self.dimension, self.columns)
 
     def _reaches(self, r: Data, queries: int) -> Floats:
-        radii = read_numbers(r, "r").values.astype(np.float64)
+        radii = np.array(r if isinstance(r, float) else read_numbers(r, "r").values, np.float64)
         if radii.shape not in ((), (queries,)):
             raise ValueError(f"r must be one number or one for each of the {queries} queries.")
         if np.count_nonzero(radii >= 0) < radii.size:
             raise ValueError(f"r must be zero or more, not {radii[~(radii >= 0)][0]}.")
-        return self._lookup.metric.reaches(np.full(queries, radii))
+        reaches = self._lookup.metric.reaches(radii.ravel())
+        return reaches if radii.ndim else reaches.repeat(queries)
 
-    def _count(self, queries: Table, reaches: Floats) -> Integers:
-        counts = np.empty(len(queries), np.int64)
 
-        def keep(batch: Integers, found: Found) -> None:
-            counts[batch] = found.filled
-
-        self._lookup.search.run(queries, 0, keep, reaches)
-        return counts
+def _cut(
+    distances: Floats, rows: Integers, starts: Iterable[int], lengths: Integers
+) -> tuple[list[Floats], list[Integers]]:
+    """Each query's stretch of both arrays. Views are dear, so the empty ones are shared."""
+    distances, rows = distances.ravel(), rows.ravel()
+    each_distances, each_rows = [distances[:0]] * len(lengths), [rows[:0]] * len(lengths)
+    for query, (start, length) in enumerate(zip(starts, lengths.tolist(), strict=True)):
+        if length:
+            span = slice(start, start + length)
+            each_distances[query], each_rows[query] = distances[span], rows[span]
+    return each_distances, each_rows
 
 
 def _similar_counts(counts: Integers) -> list[Integers]:

@@ -6,9 +6,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats, Integers
-from densitas.neighbors.collecting import LONGEST_SORTED
+from densitas._compute.elementwise import plain
+from densitas._compute.progress import map_queries
+from densitas.neighbors.collecting import LONGEST_SORTED, Found
 from densitas.neighbors.distinct import Groups, group_equal_rows, has_many_copies
-from densitas.neighbors.every_pair import MOST_COLUMNS, WIDTH, pair_finder
+from densitas.neighbors.every_pair import MOST_COLUMNS, WIDTH, pair_counter, pair_finder
 from densitas.neighbors.listing import Finder, check_k, find_rows, nearest_rows, tree_finder
 from densitas.neighbors.metrics import Metric, Table
 from densitas.neighbors.search import Search, Settings
@@ -61,25 +63,57 @@ class Lookup:
 
     def nearest(self, queries: Table, k: object, are_rows: bool) -> tuple[Floats, Integers]:
         k = check_k(k, len(queries), len(self.table), are_rows)
-        if self._pairs and (cost := self._pay_for_pairs(len(queries), k + are_rows, math.inf)):
-            step = int(len(queries) * _SHORT_TASK / cost) // WIDTH * WIDTH + WIDTH
-            return find_rows(self._pairs, queries, k, are_rows, step)
-        search, self._credit = self.search, 0.0
+        if found := self.nearest_by_pairs(queries, k, are_rows):
+            return found
+        search = self.leave_pairs()
         if self._calls_paid_for > 1:  # A stream that has come this far is likely to go on.
             search.planner.expect(len(queries), k + are_rows, 32 * self._calls_paid_for)
             self._calls_paid_for = 0
         found = nearest_rows(search, self.groups, queries, k, are_rows)
-        self._has_measured_pairs, self._tree = False, None
+        self._tree = None
         if search.planner.chosen == "tree" and (tree := search.planner.built.get("tree")):
             self._tree = tree, tree_finder(tree, self.metric, self.groups)
         return found
 
+    def nearest_by_pairs(
+        self, queries: Table, k: int, are_rows: bool
+    ) -> tuple[Floats, Integers] | None:
+        """None if a search is the better buy."""
+        if self._pairs and (cost := self._pay_for_pairs(len(queries), k + are_rows, math.inf)):
+            return find_rows(self._pairs, queries, k, are_rows, _task_size(len(queries), cost))
+        return None
+
+    def count(self, queries: Table, reaches: Floats) -> Integers:
+        """The rows within each query's reach."""
+        counts = np.empty(len(queries), _INTEGER)
+
+        def measure(start: int, stop: int) -> None:
+            part, count = slice(start, stop), pair_counter(self.metric.norm)
+            count(self.table, plain(queries[part]), reaches[part], counts[part])
+
+        def keep(batch: Integers, found: Found) -> None:
+            counts[batch] = found.filled
+
+        if self._pairs and (cost := self._pay_for_pairs(len(queries), 0, math.inf)):
+            map_queries(measure, len(queries), _task_size(len(queries), cost))
+        else:
+            self.leave_pairs().run(queries, 0, keep, reaches)
+        return counts
+
+    def leave_pairs(self) -> Search:
+        """The search, for a call that needs it. With that built, pairs save no build."""
+        self._credit, self._has_measured_pairs = 0.0, False
+        return self.search
+
     def nearest_at_once(self, data: Data, k: object) -> tuple[Floats, Integers] | None:
-        """For an array of so few queries that the usual checks would take longer than the search.
+        """For so few queries that the usual checks would take longer than the search.
 
         None for any other call, a wrong one included, so that `nearest` takes it or refuses it.
         """
-        if not (type(data) is np.ndarray and type(k) is int and 0 < k <= self._most_at_once):
+        first_row, own, most = -1, 0, self._most_at_once
+        if data is None:
+            data, first_row, own, most = self.table, 0, 1, most - 1
+        if not (type(data) is np.ndarray and type(k) is int and 0 < k <= most):
             return None
         shape, columns = data.shape, self._columns
         if len(shape) == 2 and shape[1] == columns:
@@ -94,13 +128,13 @@ class Lookup:
             data = data.astype(_FLOAT, "C")
         if (tree := self._tree) and (count == 1 or count <= tree[0].smallest_batch(k)):
             find = tree[1]
-        elif self._pairs and self._pay_for_pairs(count, k, _SHORT_TASK):
+        elif self._pairs and self._pay_for_pairs(count, k + own, _SHORT_TASK):
             find = self._pairs
         else:
             return None
         shape = count, k
         distances, rows = np.empty(shape), np.empty(shape, _INTEGER)
-        return (distances, rows) if find(data, -1, distances, rows) else None
+        return (distances, rows) if find(data, first_row, distances, rows) else None
 
     def _pay_for_pairs(self, queries: int, k: int, most: float) -> float:
         """The nanoseconds that every pair would take, or 0 if a search is the better buy."""
@@ -114,6 +148,10 @@ class Lookup:
             self._calls_paid_for += 1
         self._has_measured_pairs, self._tree = True, None
         return cost
+
+
+def _task_size(queries: int, cost: float) -> int:
+    return int(queries * _SHORT_TASK / cost) // WIDTH * WIDTH + WIDTH
 
 
 def _restore(table: Table, metric: Metric, settings: Settings) -> Lookup:
