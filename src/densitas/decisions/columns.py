@@ -1,6 +1,7 @@
 """The density that a column gets from its type, and products of such recipes."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,17 +69,19 @@ class Smooth(Recipe):
     def __init__(self, column: Table) -> None:
         sample = column.sample()
         self.size, self.width = sample.size, select_bandwidth("auto", sample).scales[0]
-        self.narrowest = (
-            tally(thin(sample, _ROWS_FOR_ROUNDING)).without_atoms().rounding().narrowest
-        )
         self.counts = column.whole[0] and sample.high[0] - sample.low[0] <= _WIDEST_COUNTS
         self.bounds = (-0.5, None) if self.counts and sample.low[0] >= 0 else None
         self.column = column
 
+    @cached_property
+    def narrowest(self) -> float:
+        seen = tally(thin(self.column.sample(), _ROWS_FOR_ROUNDING))
+        return seen.without_atoms().rounding().narrowest
+
     def fit(self, table: Table) -> Density:
         table = table if table.rows else self.column
-        sample, width = table.sample(), self.width
-        if sample.size < self.size:
+        width, is_whole = self.width, table.weights is None and table.size == self.size
+        if not is_whole and (sample := table.sample()).size < self.size:
             width *= (self.size / sample.size) ** 0.2
             if varies(table.values[:, 0]):
                 own = select_bandwidth("auto", sample).scales[0]
