@@ -7,6 +7,7 @@ the sample is as large as its counts. Holding out part of a weighted row flatter
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from densitas._compute.arrays import Booleans, Floats, Integers
 from densitas.decisions.folds import duplication
@@ -80,9 +81,22 @@ def _labels_by_size(table: Table, ranks: Floats) -> Floats:
 
 
 def _has_adjacent(ranks: Floats, asked: Integers) -> Booleans:
-    """For some rows, whether another is one step away in one column."""
-    slots, some, steps = hash_rows(ranks), ranks[asked], np.eye(ranks.shape[1])
-    return np.any([find_rows(ranks, slots, some + step) >= 0 for step in (*steps, *-steps)], axis=0)
+    """For some rows, whether another is one step away in one column.
+
+    A row's code is a random linear function of it, modulo 2⁶⁴, so a step is one addition.
+    """
+    steps = np.random.default_rng(0).integers(2**64, size=ranks.shape[1], dtype=np.uint64)
+    codes = ranks.astype(np.uint64) @ steps
+    slots, some = hash_rows(known := _halves(codes)), codes[asked]
+    found = np.zeros(len(asked), bool)
+    for step in np.concatenate([steps, -steps]):
+        found |= find_rows(known, slots, _halves(some + step)) >= 0
+    return found
+
+
+def _halves(codes: NDArray[np.uint64]) -> Floats:
+    """Each code as a row of two floats, which hold it exactly."""
+    return codes.view(np.uint32).reshape(-1, 2).astype(np.float64)
 
 
 def _is_sparse(values: Floats) -> bool:
