@@ -8,6 +8,8 @@ from densitas._compute.arrays import Floats, Integers
 from densitas.decisions.table import Table
 
 _SEED = 20_060_825
+# Folds of this many rows come out within about 1% of each other's size by chance alone.
+_LARGE_FOLD = 2**14
 
 
 def _whole(counts: Floats) -> Integers:
@@ -18,13 +20,20 @@ def shuffled(rows: int) -> Integers:
     return np.random.default_rng(_SEED).permutation(rows)
 
 
+def _homes(rows: int, folds: int) -> Integers:
+    """A fold for each row. Drawing each alone is several times quicker than shuffling."""
+    if rows < _LARGE_FOLD * folds:
+        return shuffled(rows) % folds
+    return np.random.default_rng(_SEED).integers(folds, size=rows, dtype=np.int32)
+
+
 def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
     """For each fold, how many copies of each distinct row it holds.
 
     Copies stay `together`, or fall independently as separate rows would. Dealing them out evenly
     would make the folds more alike than fresh rows are, and reward overfitting.
     """
-    home, rng = shuffled(len(counts)) % folds, np.random.default_rng(_SEED + 1)
+    home, rng = _homes(len(counts), folds), np.random.default_rng(_SEED + 1)
     tied = np.flatnonzero((counts > 1) & (not together))
     loose, fixed = _whole(counts[tied] - 1), counts.copy()
     fixed[tied] -= loose
@@ -37,7 +46,7 @@ def held_out(counts: Floats, folds: int, *, together: bool) -> Iterator[Floats]:
 
 def duplication(counts: Floats) -> int:
     """How many times the whole table was copied: a divisor of every count is not chance."""
-    return int(np.gcd.reduce(_whole(counts))) if len(counts) > 1 else 1
+    return int(np.gcd.reduce(_whole(counts))) if len(counts) > 1 and counts.min() != 1 else 1
 
 
 def thinned(table: Table, most: int) -> Table:

@@ -33,7 +33,7 @@ def rank(
     shares = masses / masses.sum()
     squares = shares**2 / np.concatenate([test.repeats for test in tests])
     floor, kept = -log_volume - math.log(rows + 1), math.log(rows / (rows + 1))
-    scores = {name: np.logaddexp(logs + kept, floor) for name, logs in scores.items()}
+    scores = {name: _log_add(logs + kept, floor) for name, logs in scores.items()}
     means = {name: float((shares * logs).sum()) for name, logs in scores.items()}
     names = sorted(means, key=lambda name: -means[name])
     standings = []
@@ -43,6 +43,17 @@ def rank(
         variance = (squares * residuals**2).sum() / max(1 - squares.sum(), 1e-12)
         standings.append(Standing(name, means[name], difference, math.sqrt(variance)))
     return standings
+
+
+def _log_add(logs: Floats, floor: float) -> Floats:
+    """`np.logaddexp`, which takes one value at a time, from functions that take several."""
+    sums = np.maximum(logs, floor)
+    ratios = np.minimum(logs, floor)
+    ratios -= sums
+    np.exp(ratios.clip(-50.0, out=ratios), out=ratios)
+    ratios += 1
+    sums += np.log(ratios, out=ratios)
+    return sums
 
 
 def simplest_good(

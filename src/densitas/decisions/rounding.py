@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Floats
-from densitas._compute.sorting import sort_with_order
 from densitas.core.density import Density, UnanswerableError
+from densitas.core.rows import require_finite
 from densitas.core.sample import read_sample
-from densitas.core.tally import Tally, tally
+from densitas.core.tally import tally
 from densitas.decisions.scoring import score
-from densitas.decisions.table import Table
+from densitas.decisions.table import Table, count_values
 from densitas.kernels.estimate import KernelEstimate
 
 # A difference of two tails that is a smaller share of them than this has lost its digits.
@@ -37,46 +37,45 @@ class Precision:
     """How exact a table's values are. `steps` has what each column is rounded to, or 0."""
 
     def __init__(self, table: Table) -> None:
-        sample = table.sample()
-        self._tallies = [_exact_tally(values, sample.counts) for values in sample.coordinates]
-        self.steps = np.array([_step(seen) for seen in self._tallies])
-        spans = sample.high - sample.low + self.steps
+        # Only equal values are merged: beside a heavy tail, `tally` takes close ones for equal.
+        require_finite(numbers := table.numbers().values, "X", table.columns)
+        columns = [count_values(values, table.counts) for values in numbers.T]
+        self.steps = np.array([_step(*column) for column in columns])
+        self._ties = {at: _ties(*column) for at, column in enumerate(columns) if not self.steps[at]}
+        spans = np.array([values[-1] - values[0] for values, _ in columns]) + self.steps
         # Of the whole range, in the units of the scores.
         self.log_volume = float(np.log(spans / np.where(self.steps > 0, self.steps, 1.0)).sum())
 
     def cells(self, table: Table) -> Cells:
         """Off a lattice, a tied value stands for everything nearer to it than to another."""
         low, high = table.values - self.steps / 2, table.values + self.steps / 2
-        for at, seen in enumerate(self._tallies):
-            if not self.steps[at] and seen.has_ties:
-                order, places = table.values[:, at].argsort(), np.empty(table.rows, np.int64)
-                places[order] = seen.values.searchsorted(table.values[order, at])  # Hits cache.
-                ends = np.concatenate([seen.values[:1], seen.values, seen.values[-1:]])
-                middles, tied = ends[:-1] / 2 + ends[1:] / 2, seen.counts[places] > 1
-                low[tied, at], high[tied, at] = middles[places[tied]], middles[places[tied] + 1]
+        for at, (tied, lows, highs) in self._ties.items():
+            if len(tied):
+                column = table.values[:, at]
+                # Rising values hit cache. A single column is usually in order already.
+                order = column.argsort() if table.dimension > 1 else np.arange(table.rows)
+                places = tied[:-1].searchsorted(rising := column[order])
+                found = np.flatnonzero(tied[places] == rising)
+                rows, places = order[found], places[found]
+                low[rows, at], high[rows, at] = lows[places], highs[places]
         return Cells(table, low, high, self.steps)
 
 
-def _exact_tally(column: Floats, repeats: Floats | None) -> Tally:
-    """Only equal values are merged: beside a heavy tail, `tally` takes close ones for equal."""
-    values = column.copy()
-    order = sort_with_order(values, np.empty_like(values))
-    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    counts = np.ones(len(values)) if repeats is None else repeats[order]
-    if len(starts) < len(values):
-        values, counts = values[starts], np.add.reduceat(counts, starts)
-    return Tally(values, counts / counts.sum(), counts)
+def _ties(values: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """The values that repeat, and the points halfway to their neighbours below and above."""
+    at = np.flatnonzero(counts > 1)
+    tied, below, above = (values.take(at + step, mode="clip") for step in (0, -1, 1))
+    return tied, below / 2 + tied / 2, tied / 2 + above / 2
 
 
-def _step(seen: Tally) -> float:
-    values = seen.values
+def _step(values: Floats, counts: Floats) -> float:
     if values[0] % 1 == 0 and (values == np.round(values)).all() and np.abs(values).max() < 2.0**53:
         divisor = np.gcd.reduce(np.diff(values).astype(np.int64))
         return float(divisor) if len(values) >= _FEWEST_FOR_A_DIVISOR else 1.0
-    if not seen.has_ties:
+    if counts.max() <= 1:
         return 0.0
-    # Sorted already, so that the second tally has only noise to merge.
-    rising = read_sample(values, counts=seen.counts)
+    # Sorted already, so that the tally has only noise to merge.
+    rising = read_sample(values, counts=counts)
     rounding = tally(rising).without_atoms().rounding()
     return rounding.step * rounding.is_regular
 

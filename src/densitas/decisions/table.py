@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.sorting import sort, sort_with_order
 from densitas.core.rows import Columns, Rows, describe_column, require_finite
 from densitas.core.sample import Sample, read_sample
+from densitas.core.tally_scans import merge_equal
 from densitas.families.labels import Labels, are_missing, as_labels, encode, locate
 from densitas.neighbors.distinct import Groups, group_by, group_equal_rows
 
@@ -130,8 +132,8 @@ def distinct(table: Table) -> Table:
     """Each row once, with its count, in an order that does not depend on the caller's."""
     if table.dimension == 1 and table.counts is None and table.weights is None:
         # A sort is quicker than hashing here, and spares the fits their own.
-        values, sizes = np.unique(table.values, return_counts=True)
-        return table._replace(values=values[:, None], counts=sizes.astype(np.float64))
+        values, counts = count_values(table.values[:, 0])
+        return table._replace(values=values[:, None], counts=counts)
     groups = equal_rows(table.values)
     counts = np.bincount(groups.labels, table.counts).astype(np.float64, copy=False)
     weights = None if table.weights is None else np.bincount(groups.labels, table.masses) / counts
@@ -143,6 +145,24 @@ def distinct(table: Table) -> Table:
     # Numbers decide first, since the order of labels depends on their names.
     keys = sorted(range(table.dimension), key=lambda at: table.levels[at] is not None)
     return merged.take(np.lexsort(merged.values.T[keys[::-1]]))
+
+
+def count_values(column: Floats, repeats: Floats | None = None) -> tuple[Floats, Floats]:
+    """The rising distinct values, and how many rows have each. Missing ones come last, as one."""
+    if (missing := np.isnan(column)).any():
+        counts = np.ones(len(column)) if repeats is None else repeats
+        values, present = count_values(column[~missing], counts[~missing])
+        return np.append(values, np.nan), np.append(present, counts[missing].sum())
+    if (column[1:] > column[:-1]).all():
+        return column, np.ones(len(column)) if repeats is None else repeats
+    values, counts = column.copy(), np.empty(len(column))
+    if repeats is None:
+        sort(values, counts)
+        counts.fill(1.0)
+    else:
+        repeats.take(sort_with_order(values, counts), out=counts, mode="clip")
+    kept = merge_equal(values, counts, counts)[0] if (values[1:] == values[:-1]).any() else None
+    return values[:kept], counts[:kept]
 
 
 def split(table: Table, codes: Integers, count: int) -> list[Table]:
