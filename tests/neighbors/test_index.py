@@ -275,3 +275,14 @@ def test_every_row_gets_the_same_list_when_asked_again(kind, method):
         assert_same(index.query(None, k), naive.nearest(X, None, k))
     with pytest.raises(ValueError, match="only 99 other rows"):
         index.query(None, 100)
+
+
+@pytest.mark.parametrize("metric", PLAIN)
+def test_many_lists_from_a_small_table_are_shared_between_threads(metric):
+    X, Q = np.split(AWKWARD["tenths"](np.random.default_rng(14), (4050, 2)), [50])
+    index = ds.NeighborIndex(X, metric=metric)
+    expected = ds.NeighborIndex(X, metric=metric, method="tree").query_radius(Q, 0.2)
+    for actual, wanted in zip(index.query_radius(Q, 0.2), expected, strict=True):
+        assert list(map(len, actual)) == list(map(len, wanted))
+        assert_array_equal(np.concatenate(actual), np.concatenate(wanted))
+    assert index.method == "scan"

@@ -8,9 +8,21 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
+from densitas._compute.lanes import lowest_bit
 from densitas._compute.stack import on_stack
 from densitas._compute.vector_type import LANES
-from densitas._compute.vectors import Vector, lane_bits, load, minimum, peek, select, splat, store
+from densitas._compute.vectors import (
+    Vector,
+    lane_bits,
+    load,
+    minimum,
+    peek,
+    select,
+    splat,
+    store,
+    sum_lanes,
+)
+from densitas.neighbors.collecting import Fields
 from densitas.neighbors.metrics import Table
 from densitas.neighbors.ranking import accumulate
 from densitas.neighbors.rows import are_measurable, write_rows
@@ -77,9 +89,7 @@ def pair_counter(norm: int) -> Any:
         each = on_stack((1, WIDTH), np.float64)
         for first in range(0, len(queries), WIDTH):
             _fill_lanes(lanes, queries, first)
-            for lane in range(WIDTH):
-                store(each, lane, peek(reaches, min(first + lane, len(queries) - 1)))
-            reach, within = load(each, 0, WIDTH), splat(0.0, WIDTH)
+            reach, within = _reaches(each, reaches, first), splat(0.0, WIDTH)
             for row in range(len(table)):
                 within += select(_keys(norm, lanes, table, row) <= reach, 1.0, 0.0)
             store(each, 0, within)
@@ -87,6 +97,66 @@ def pair_counter(norm: int) -> Any:
                 store(counts, query, int(peek(each, query - first)))
 
     return count
+
+
+@cache
+def pair_lister(norm: int) -> Any:
+    """Fills a `Listing` with the rows within reach, of which a query has `most` at most."""
+
+    @compiled
+    def fill(
+        table: Table, queries: Floats, reaches: Floats, start: int, most: int, listing: Fields
+    ) -> None:
+        edges, distances, rows, skips_own_row, takes_root, factor = listing
+        lanes, room = on_stack((table.shape[1], WIDTH), np.float64), most + LANES
+        each, filled = on_stack((1, WIDTH), np.float64), on_stack((1, WIDTH), np.int64)
+        # A list for each lane, and one more to sort into.
+        keys = on_stack((WIDTH + 1, room), np.float64)
+        points = on_stack((WIDTH + 1, room), np.int64)
+        for first in range(0, len(queries), WIDTH):
+            _fill_lanes(lanes, queries, first)
+            reach = _reaches(each, reaches, first)
+            store(filled, 0, splat(0, WIDTH))
+            for row in range(len(table)):
+                key = _keys(norm, lanes, table, row)
+                store(each, 0, key)
+                bits = lane_bits(key <= reach)
+                while bits:
+                    lane, bits = lowest_bit(bits), bits & (bits - 1)
+                    store(keys, lane * room + peek(filled, lane), peek(each, lane))
+                    store(points, lane * room + peek(filled, lane), row)
+                    store(filled, lane, peek(filled, lane) + 1)
+            for lane in range(min(WIDTH, len(queries) - first)):
+                _sort_by_rank(keys, points, lane * room, peek(filled, lane), WIDTH * room)
+                query, listed = start + first + lane, (keys, points, WIDTH * room, 1)
+                own, places = query if skips_own_row else -1, (edges[query], edges[query + 1])
+                write_rows(listed, own, takes_root, factor, distances, rows, places)
+
+    return fill
+
+
+@inlined
+def _sort_by_rank(keys: Floats, points: Integers, source: int, length: int, target: int) -> None:
+    """Copy a short list in order, ties as they came. Counting smaller keys needs no branch."""
+    store(keys, source + length, splat(math.inf, LANES))
+    for place in range(target, target + length):
+        store(points, place, -1)
+    for at in range(source, source + length):
+        key, smaller = peek(keys, at), splat(0.0, LANES)
+        for others in range(source, source + length, LANES):
+            smaller += select(load(keys, others, LANES) < key, 1.0, 0.0)
+        place = target + int(sum_lanes(smaller))
+        while peek(points, place) >= 0:
+            place += 1
+        store(keys, place, key)
+        store(points, place, peek(points, at))
+
+
+@inlined
+def _reaches(buffer: Floats, reaches: Floats, first: int) -> Vector:
+    for lane in range(WIDTH):
+        store(buffer, lane, peek(reaches, min(first + lane, len(reaches) - 1)))
+    return load(buffer, 0, WIDTH)
 
 
 @inlined

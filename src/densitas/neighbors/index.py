@@ -1,6 +1,7 @@
 """The public index over a table's rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from densitas.core.checks import check_size, one_of, real_number, whole_number
 from densitas.core.partitioned import is_partitioned, on_partitions
 from densitas.core.rows import read_numbers, read_rows
 from densitas.core.saving import Savable
-from densitas.neighbors.listing import Listing, list_rows
+from densitas.neighbors.listing import Listing
 from densitas.neighbors.lookup import Lookup
 from densitas.neighbors.metrics import Table, choose_metric
 from densitas.neighbors.planner import METHODS
@@ -21,7 +22,6 @@ from densitas.neighbors.tables import own_table, query_table
 
 # Up to here an exact search is as fast as an approximate one.
 _MOST_COLUMNS_FOR_EXACT = 5
-_FEW_SLOTS = 2**13
 _EXACT_SETTINGS = {method: Settings(method) for method in METHODS}
 
 
@@ -134,19 +134,12 @@ class NeighborIndex(Savable):
     def _list_within(self, queries: Table, reaches: Floats, are_rows: bool) -> tuple[Any, Any]:
         lookup = self._lookup
         counts = lookup.count(queries, reaches)
-        lengths, most = counts - are_rows, int(counts.max(initial=0)) - are_rows
-        # The rows within reach are the nearest ones, so a short table of those holds every list.
-        is_short = 0 < most * len(counts) <= _FEW_SLOTS
-        if is_short and (found := lookup.nearest_by_pairs(queries, most, are_rows)):
-            return _cut(*found, range(0, most * len(counts), most), lengths)
         edges = np.zeros(len(counts) + 1, np.int64)
-        lengths.cumsum(out=edges[1:])
+        (counts - are_rows).cumsum(out=edges[1:])
         check_size(2 * int(edges[-1]), "The result", "Use a smaller r, or count_within.")
         listing = Listing.empty(edges, are_rows, lookup.metric)
-        for who in _similar_counts(counts) if most > 0 else ():
-            k, search = int(counts[who].max()), lookup.leave_pairs()
-            list_rows(search, lookup.groups, queries[who], k, listing, who, reaches[who])
-        return _cut(listing.distances, listing.rows, edges[:-1].tolist(), lengths)
+        lookup.list_within(queries, reaches, counts, listing)
+        return _cut(listing)
 
     def _read(self, Q: Data) -> Table:
         if Q is None:
@@ -163,26 +156,14 @@ class NeighborIndex(Savable):
         return reaches if radii.ndim else reaches.repeat(queries)
 
 
-def _cut(
-    distances: Floats, rows: Integers, starts: Iterable[int], lengths: Integers
-) -> tuple[list[Floats], list[Integers]]:
+def _cut(listing: Listing) -> tuple[list[Floats], list[Integers]]:
     """Each query's stretch of both arrays. Views are dear, so the empty ones are shared."""
-    distances, rows = distances.ravel(), rows.ravel()
-    each_distances, each_rows = [distances[:0]] * len(lengths), [rows[:0]] * len(lengths)
-    for query, (start, length) in enumerate(zip(starts, lengths.tolist(), strict=True)):
-        if length:
-            span = slice(start, start + length)
-            each_distances[query], each_rows[query] = distances[span], rows[span]
+    distances, rows, ends = listing.distances, listing.rows, listing.edges.tolist()
+    each_distances, each_rows = [distances[:0]] * (len(ends) - 1), [rows[:0]] * (len(ends) - 1)
+    for query, (start, stop) in enumerate(pairwise(ends)):
+        if start < stop:
+            each_distances[query], each_rows[query] = distances[start:stop], rows[start:stop]
     return each_distances, each_rows
-
-
-def _similar_counts(counts: Integers) -> list[Integers]:
-    """The queries that find any row, grouped so that one crowded query makes no room for all."""
-    who = counts.nonzero()[0]
-    if len(who) * counts.max(initial=0) <= _FEW_SLOTS:
-        return [who]
-    brackets = np.frexp(np.maximum(counts[who] - 1, 15))[1]
-    return [who[brackets == bracket] for bracket in np.bincount(brackets).nonzero()[0]]
 
 
 def _read_settings(

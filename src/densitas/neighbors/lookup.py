@@ -10,15 +10,29 @@ from densitas._compute.elementwise import plain
 from densitas._compute.progress import map_queries
 from densitas.neighbors.collecting import LONGEST_SORTED, Found
 from densitas.neighbors.distinct import Groups, group_equal_rows, has_many_copies
-from densitas.neighbors.every_pair import MOST_COLUMNS, WIDTH, pair_counter, pair_finder
-from densitas.neighbors.listing import Finder, check_k, find_rows, nearest_rows, tree_finder
+from densitas.neighbors.every_pair import (
+    MOST_COLUMNS,
+    WIDTH,
+    pair_counter,
+    pair_finder,
+    pair_lister,
+)
+from densitas.neighbors.listing import (
+    Finder,
+    Listing,
+    check_k,
+    find_rows,
+    list_rows,
+    nearest_rows,
+    tree_finder,
+)
 from densitas.neighbors.metrics import Metric, Table
 from densitas.neighbors.search import Search, Settings
 from densitas.neighbors.tree_search import TreeSearcher
 
 # In nanoseconds: work that repays a thread, and work that keeps Ctrl-C waiting.
 _SHORT_TASK, _LONG_TASK = 200e3, 100e6
-_MOST_TO_CONVERT = 2**10
+_MOST_TO_CONVERT, _FEW_SLOTS = 2**10, 2**13
 _FLOAT, _INTEGER = np.dtype(np.float64), np.dtype(np.int64)
 
 
@@ -63,9 +77,9 @@ class Lookup:
 
     def nearest(self, queries: Table, k: object, are_rows: bool) -> tuple[Floats, Integers]:
         k = check_k(k, len(queries), len(self.table), are_rows)
-        if found := self.nearest_by_pairs(queries, k, are_rows):
-            return found
-        search = self.leave_pairs()
+        if self._pairs and (cost := self._pay_for_pairs(len(queries), k + are_rows, math.inf)):
+            return find_rows(self._pairs, queries, k, are_rows, _task_size(len(queries), cost))
+        search = self._leave_pairs()
         if self._calls_paid_for > 1:  # A stream that has come this far is likely to go on.
             search.planner.expect(len(queries), k + are_rows, 32 * self._calls_paid_for)
             self._calls_paid_for = 0
@@ -74,14 +88,6 @@ class Lookup:
         if search.planner.chosen == "tree" and (tree := search.planner.built.get("tree")):
             self._tree = tree, tree_finder(tree, self.metric, self.groups)
         return found
-
-    def nearest_by_pairs(
-        self, queries: Table, k: int, are_rows: bool
-    ) -> tuple[Floats, Integers] | None:
-        """None if a search is the better buy."""
-        if self._pairs and (cost := self._pay_for_pairs(len(queries), k + are_rows, math.inf)):
-            return find_rows(self._pairs, queries, k, are_rows, _task_size(len(queries), cost))
-        return None
 
     def count(self, queries: Table, reaches: Floats) -> Integers:
         """The rows within each query's reach."""
@@ -97,10 +103,29 @@ class Lookup:
         if self._pairs and (cost := self._pay_for_pairs(len(queries), 0, math.inf)):
             map_queries(measure, len(queries), _task_size(len(queries), cost))
         else:
-            self.leave_pairs().run(queries, 0, keep, reaches)
+            self._leave_pairs().run(queries, 0, keep, reaches)
         return counts
 
-    def leave_pairs(self) -> Search:
+    def list_within(
+        self, queries: Table, reaches: Floats, counts: Integers, listing: Listing
+    ) -> None:
+        """Fill the listing with the rows that `count` counted."""
+        if not (most := int(counts.max(initial=0))):
+            return
+
+        def measure(start: int, stop: int) -> None:
+            part, fill = slice(start, stop), pair_lister(self.metric.norm)
+            fill(self.table, plain(queries[part]), reaches[part], start, most, tuple(listing))
+
+        if self._pairs and (cost := self._pay_for_pairs(len(queries), most, math.inf)):
+            map_queries(measure, len(queries), _task_size(len(queries), cost))
+            return
+        search = self._leave_pairs()
+        for who in _similar_counts(counts):
+            k = int(counts[who].max())
+            list_rows(search, self.groups, queries[who], k, listing, who, reaches[who])
+
+    def _leave_pairs(self) -> Search:
         """The search, for a call that needs it. With that built, pairs save no build."""
         self._credit, self._has_measured_pairs = 0.0, False
         return self.search
@@ -152,6 +177,15 @@ class Lookup:
 
 def _task_size(queries: int, cost: float) -> int:
     return int(queries * _SHORT_TASK / cost) // WIDTH * WIDTH + WIDTH
+
+
+def _similar_counts(counts: Integers) -> list[Integers]:
+    """The queries that find any row, grouped so that one crowded query makes no room for all."""
+    who = counts.nonzero()[0]
+    if len(who) * counts.max(initial=0) <= _FEW_SLOTS:
+        return [who]
+    brackets = np.frexp(np.maximum(counts[who] - 1, 15))[1]
+    return [who[brackets == bracket] for bracket in np.bincount(brackets).nonzero()[0]]
 
 
 def _restore(table: Table, metric: Metric, settings: Settings) -> Lookup:
