@@ -93,4 +93,5 @@ def beta_exceeds(first: Beta, second: Beta) -> Any:
         tail = tail - (1 - tail) * np.expm1(-outer.a * below)
         return unit * np.cosh(z / 4) * np.exp(log_density) * tail
 
-    return integrate(integrand, 4 * np.arcsinh(12 * np.max(spread / unit, initial=1.0)))
+    reach = 4 * np.arcsinh(12 * np.max(spread / unit, initial=1.0))
+    return np.minimum(integrate(integrand, reach), 1.0)

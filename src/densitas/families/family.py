@@ -110,7 +110,7 @@ class Family:
         if is_partitioned(x):
             return on_partitions().fit_family(self, x, weights, counts, by, trials, exposure)
         is_plain = counts is by is trials is exposure is None and self._blank._reads_numbers
-        if is_plain and hasattr(x, "shape"):
+        if is_plain and hasattr(x, "shape") and x.shape:
             x = read_numbers(x, "x", self.columns)
             if (member := fit_short_table(self, x.values, weights)) is not None:
                 member.__dict__["columns"] = x.columns

@@ -72,7 +72,8 @@ class Poisson(Discrete, CountFamily):
         return -deviance(x, self.rate) - stirling_rest(x)
 
     def _tail(self, x: Any, upper: bool) -> Any:
-        return gamma_tail(x + 1, self.rate, not upper)
+        # Near the largest float SciPy's terms overflow, long after the tail has ended.
+        return gamma_tail(np.minimum(x + 1, 1e300 + 2 * self.rate), self.rate, not upper)
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Any:
         return draw_poisson(rng, self.rate, size)

@@ -21,6 +21,8 @@ from densitas.families.univariate import look_up, tail_table
 
 _MOST_COUNTS, _MOST_LISTED = 2**14, 2**23
 _SUMMED = 128
+# Past this count the integral's shares underflow, and sf is a pure power of the count.
+_FAR_COUNT = 1e240
 
 
 class BetaCounts(Discrete):
@@ -115,7 +117,7 @@ class BetaWaiting(BetaCounts):
         return np.log(self.r / trials) + self._log_arrangements(self.r, failures, trials)
 
     def _threshold(self, x: Any) -> Beta:
-        return Beta._unchecked(a=self.r, b=np.minimum(x - self._first + 1, 1e300))
+        return Beta._unchecked(a=self.r, b=np.minimum(x - self._first + 1, _FAR_COUNT))
 
     def _tail(self, x: Any, upper: bool) -> Any:
         """A sum of the first masses where that keeps its digits, and else an integral."""
@@ -129,7 +131,9 @@ class BetaWaiting(BetaCounts):
         return tail
 
     def _integrated_tail(self, x: Any, upper: bool) -> Any:
-        return beta_exceeds(*(self._threshold(x), self._prior)[:: 1 if upper else -1])
+        tail = beta_exceeds(*(self._threshold(x), self._prior)[:: 1 if upper else -1])
+        fall = -self.a * np.log(np.maximum(x / _FAR_COUNT, 1.0))
+        return tail * np.exp(fall) if upper else tail - (1 - tail) * np.expm1(fall)
 
     @cached_property
     def _first_sums(self) -> Floats:
