@@ -13,6 +13,7 @@ from scipy import optimize, stats
 
 import densitas as ds
 from densitas.families.labels import encode
+from densitas.families.matrices import whitener
 from tests.families.members import COV, FAMILIES, MU, PREDICTIVES, assert_same
 from tests.tables import table
 
@@ -390,3 +391,29 @@ def test_the_unit_of_weights_does_not_narrow_the_range_of_spreads(rows, spread, 
     fitted = ds.Normal.fit(x * spread, weights=weights * unit)
     assert fitted.sigma / spread == pytest.approx(expected.sigma, rel=1e-12)
     assert fitted.sample_size == pytest.approx(expected.sample_size)
+
+
+def test_a_numpy_number_is_one_row_as_a_python_number_is():
+    assert_same(ds.Multinomial.fit(np.float64(2)), ds.Multinomial.fit(2.0))
+    with pytest.raises(ValueError, match="only 1 sample"):
+        ds.MultivariateNormal.fit(np.float64(2))
+
+
+@pytest.mark.parametrize("lock", [lambda x: pd.Series(x).to_numpy(), np.frombuffer])
+def test_read_only_rows_and_weights_are_fitted_and_left_alone(lock):
+    x, w = np.random.default_rng(0).random((2, 300_000))
+    w[::7] = 0
+    rows, weights = (lock(each.tobytes() if lock is np.frombuffer else each) for each in (x, w))
+    rows.flags.writeable = weights.flags.writeable = False
+    assert_allclose(ds.Exponential.fit(rows, weights=weights).rate, 1 / np.average(x, weights=w))
+    assert not rows.flags.writeable
+    assert_array_equal([rows, weights], [x, w])
+
+
+@pytest.mark.parametrize("sides", [1, 3, 20])
+def test_a_whitener_inverts_the_lower_factor_in_any_units(sides):
+    rng = np.random.default_rng(0)
+    rows, units = rng.normal(size=(2, 50, sides)), 10 ** rng.uniform(-100, 100, sides)
+    found = whitener(rows.mT @ rows * np.outer(units, units))
+    assert_allclose(found * units, np.linalg.inv(np.linalg.cholesky(rows.mT @ rows)), atol=1e-14)
+    assert np.isnan(whitener(-np.eye(sides))).all()

@@ -80,3 +80,41 @@ def test_a_sample_drawn_in_parts_is_the_same_on_any_threads():
     assert stats.kstest(alone, stats.norm(1, 2).cdf).pvalue > 1e-3
     rng = np.random.default_rng(0)
     assert not np.intersect1d(density.sample(50_000, rng), density.sample(50_000, rng)).size
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters"),
+    [
+        (ds.Binomial, (400, 0.3)),
+        (ds.Binomial, (5, 0.999)),
+        (ds.Binomial, (5, 0)),
+        (ds.Poisson, (0.01,)),
+        (ds.Poisson, (1e12,)),
+        (ds.NegativeBinomial, (0.1, 1e-3)),
+        (ds.BetaBinomial, (30, 0.5, 0.5)),
+    ],
+)
+@pytest.mark.parametrize("question", ["ppf", "isf"])
+def test_a_first_quantile_is_the_same_as_one_of_many(kind, parameters, question):
+    density = kind(*parameters)
+    ties = (density.cdf if question == "ppf" else density.sf)(density.ppf([0.2, 0.6]))
+    shares = np.append(SHARES, ties)
+    alone = [getattr(kind(*parameters), question)(q) for q in shares]
+    assert_array_equal(alone, getattr(density, question)(shares))
+
+
+@pytest.mark.parametrize(("r", "a", "b"), [(3, 2, 5), (0.3, 0.01, 5), (300, 200, 5e3)])
+def test_beta_waiting_tails_reach_the_largest_float(r, a, b):
+    density, x = ds.BetaNegativeBinomial(r, a, b), np.array([1e30, 1e239, 1e255, 1e290, 1.7e308])
+    scale = mp.rf(r, a) / (a * mp.beta(a, b))
+    above = np.array([float(scale * mp.mpf(each) ** -a) for each in x])
+    assert_allclose(density.sf(x), above, 1e-9)
+    assert_allclose(density.cdf(x), 1 - above, 1e-9)
+    assert density.cdf(np.geomspace(1e3, 1e300, 30)).max() <= 1
+
+
+def test_poisson_tails_reach_the_largest_float():
+    density = ds.Poisson([4.5, 1e9, 1e302])
+    assert_array_equal(density.cdf(1.79e308), 1)
+    assert_array_equal(density.sf(1.79e308), 0)
+    assert density.cdf(1e301)[2] == 0

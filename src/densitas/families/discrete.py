@@ -16,6 +16,7 @@ from densitas.families.univariate import Univariate
 _MANY_POINTS = 1024
 _MOST_RUNGS = 128
 _DEVIATIONS = 8
+_NEARBY = np.arange(-3.0, 5.0)
 
 
 class Discrete(Univariate):
@@ -42,15 +43,16 @@ class Discrete(Univariate):
         return np.arange(low, high + 0.5, (high - low) // most + 1) if high < 2**52 else np.r_[low]
 
     @cached_property
-    def _ladders(self) -> dict[bool, tuple[Floats, Floats]]:
+    def _ladders(self) -> dict[bool, tuple[Floats, Floats] | None]:
+        """For each side that has been asked about. None after one quantile."""
         return {}
 
     def _ladder(self, upper: bool) -> tuple[Floats, Floats]:
         """The rungs and their tails, computed when that side is first asked for."""
-        if upper not in self._ladders:
+        if (ladder := self._ladders.get(upper)) is None:
             rungs = self._rungs(_MOST_RUNGS)
-            self._ladders[upper] = rungs, super()._tail_anywhere(rungs, upper)
-        return self._ladders[upper]
+            ladder = self._ladders[upper] = rungs, super()._tail_anywhere(rungs, upper)
+        return ladder
 
     def _tail_anywhere(self, x: Any, upper: bool) -> Any:
         x = np.floor(x)
@@ -78,6 +80,10 @@ class Discrete(Univariate):
 
         if self.batch_shape:
             return search(q, self._over_batch(low) + np.zeros_like(q), self._mode() + 1)
+        if q.size == 1 and upper not in self._ladders:  # One question does not pay for a ladder.
+            self._ladders[upper] = None
+            if (count := self._quantile_near_normal(q.item(), upper)) is not None:
+                return np.full(q.shape, count)
         rungs, tails = self._ladder(upper)
         if np.size(q) > _MOST_RUNGS and rungs[-1] - rungs[0] >= len(rungs):
             tails = super()._tail_anywhere(rungs := self._rungs(4 * np.size(q)), upper)
@@ -88,6 +94,18 @@ class Discrete(Univariate):
             start = below[wide] + 1
             found[wide] = search(np.asarray(q)[wide], start, found[wide] - start)
         return found
+
+    def _quantile_near_normal(self, q: float, upper: bool) -> Any:
+        """The quantile if it is within a few counts of a normal density's, and else None."""
+        from scipy.special import ndtri
+
+        guess = self._mode() + (-1 if upper else 1) * ndtri(q) * self._variance() ** 0.5
+        if not abs(guess) < 2**52:
+            return None
+        counts = _NEARBY + guess // 1
+        tails = super()._tail_anywhere(counts, upper)
+        first = (tails <= q if upper else tails >= q).argmax()
+        return counts[first] if first else None
 
     @quietly
     def _expect(

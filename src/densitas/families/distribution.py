@@ -108,7 +108,7 @@ class Distribution(Parameterised):
         if self.batch_shape:
             check_size(math.prod(shape), "The result", "Ask about fewer points at once.")
         out = np.empty(shape)
-        if len(leading) <= len(self.batch_shape):
+        if len(leading) <= len(self.batch_shape) or out.size == 1:
             _fill(out, function, plain(points, dtype).reshape(points.shape))
             return out[()]
         cost = math.prod(shape[1:]) * max(self.dimension // 2, 1) * (1 if is_light else 4)

@@ -18,6 +18,8 @@ def draw_in_parts(
     values_each: int,
 ) -> Any:
     """`draw(rng, size)`. Each part has its own stream, seeded from `rng`, whatever its thread."""
+    if size[0] == 1:
+        return draw(rng, size)
     step = max(_VALUES_PER_TASK // max(math.prod(size[1:]) * values_each, 1), 1)
     if size[0] <= 2 * step:
         return draw(rng, size)

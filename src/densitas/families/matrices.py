@@ -55,8 +55,23 @@ def factor_into(matrix: Floats, factor: Floats) -> bool:
 def whitener(matrices: Any) -> Floats:
     """The inverse W of the lower factor, so that W M Wᵀ = I."""
     factors = cholesky(matrices)
-    lengths = diagonal(factors)[..., None]
-    return np.tril(np.linalg.inv(factors / lengths)) / lengths.mT
+    _invert_lower(factors.reshape(-1, *factors.shape[-2:]))
+    return factors
+
+
+@compiled
+def _invert_lower(factors: Floats) -> None:
+    """In place, by forward substitution: each row from the finished rows above it."""
+    for which in range(len(factors)):
+        for position in range(factors.shape[1]):
+            row = factors[which, position]
+            pivot = row[position]
+            for earlier in range(position):
+                above, multiple = factors[which, earlier], row[earlier] / pivot
+                row[earlier] = 0.0
+                for column in range(earlier + 1):
+                    row[column] -= multiple * above[column]
+            row[position] = 1 / pivot
 
 
 def inverse(matrices: Any) -> Floats:

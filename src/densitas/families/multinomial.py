@@ -104,8 +104,12 @@ class Multinomial(ShareFamily):
         return {"n": totals[0], "p": p}, {"p": np.sqrt(p * (1 - p) / (size * totals[0]))}
 
     def _log_density(self, x: Any) -> Any:
-        each = deviance(x, lift(self.n) * self.p) + stirling_rest(x)
+        each = deviance(x, self._expected) + stirling_rest(x)
         return self._whole_rest - each @ np.ones(each.shape[-1])
+
+    @cached_property
+    def _expected(self) -> Any:
+        return self._mean()
 
     @cached_property
     def _whole_rest(self) -> Any:

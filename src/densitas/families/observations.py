@@ -14,7 +14,7 @@ from densitas.families.domains import COUNT, NON_NEGATIVE, POSITIVE, show
 from densitas.families.labels import Labels, encode, name_of, read_labels
 from densitas.families.moments import VALUES_PER_TASK, Block, Moments, merge
 from densitas.families.statistics import Statistics
-from densitas.families.weighing import read_weights, weighed_rows
+from densitas.families.weighing import read_weights, unlocked, weighed_rows
 
 if TYPE_CHECKING:
     from densitas.families.family import Family
@@ -103,7 +103,7 @@ def read_observations(
     if not x.size:
         raise ValueError(f"x is empty (shape {x.shape}). Pass at least one row.")
     weighing = () if weights is counts is None else read_weights(rows, weights, counts)
-    found = Observations(x, columns, labels, [data] if is_single else data, *weighing)
+    found = Observations(unlocked(x), columns, labels, [data] if is_single else data, *weighing)
     if trials is not None or exposure is not None:
         found = found._replace(exposure=_read_exposure(family, rows, trials, exposure))
     if by is not None:

@@ -1,6 +1,7 @@
 """The weights of a fit, read without a copy where that is safe, and the rows that they remove."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,14 @@ _MODERATE = 1e12
 _ORDINARY = Domain("", 1 / _MODERATE, _MODERATE)
 
 
+def unlocked(values: Any) -> Any:
+    """A view that `plain` need not copy, where only a flag makes it read-only, as in pandas."""
+    if values.flags.c_contiguous and not values.flags.writeable:
+        with suppress(ValueError):
+            (values := values.view()).setflags(write=True)
+    return values
+
+
 def read_weights(rows: int, weights: Data, counts: Data) -> tuple[Any, Any, float]:
     """Counts times weights, the weights alone, and the weight that counts as 1 in both.
 
@@ -28,7 +37,7 @@ def read_weights(rows: int, weights: Data, counts: Data) -> tuple[Any, Any, floa
     """
     if weights is None:
         return read_masses(rows, None, counts).each, None, 1.0
-    given = read_numbers(weights, "weights").values
+    given = unlocked(read_numbers(weights, "weights").values)
     if counts is None and given.shape == (rows,):
         parts = map_ranges(lambda i, j: _largest(plain(given[i:j])), rows, _ROWS_PER_TASK)
         if 1 / _MODERATE < max(parts) < _MODERATE:
