@@ -81,7 +81,11 @@ def grid_from_bins(mixture: Mixture, axis: Floats, tolerance: float) -> Floats |
     # A compact kernel's curvature is under 4 for each power, and more than that is a kink.
     steepest = 4 * max(len(mixture.kernel.coefficients), 1) / (bins.per_unit * sums.widths[0]) ** 2
     nodes, (taps, misfits) = total[: -len(axis)], _with_misfits(bins.taps, steepest)
-    values = _correlate(nodes, taps, bins) + total[-len(axis) :]
+    if form == EXPONENTIAL:
+        running = _decay_both_ways(nodes, taps[bins.margin + 1], _CUT**4 * sums.total)
+        values = running[bins.margin :: 2**bins.bits][: len(axis)] + total[-len(axis) :]
+    else:
+        values = _correlate(nodes, taps, bins) + total[-len(axis) :]
     peak = values.max()
     allowed = tolerance * peak - _CUT * sums.total
     if misfits.max() * sums.total > allowed and _correlate(nodes, misfits, bins).max() > allowed:
@@ -190,6 +194,19 @@ def _correlate(nodes: Floats, taps: Floats, bins: _Bins) -> Floats:
     circle = fft.next_fast_len(max(len(nodes) - empty, len(taps)), real=True)
     spectrum = fft.rfft(taps, circle).conj() * fft.rfft(nodes, circle)
     return fft.irfft(spectrum, circle).take(np.arange(size) * stride, mode="wrap")
+
+
+@compiled
+def _decay_both_ways(nodes: Floats, ratio: float, trace: float) -> Floats:
+    """Σ nodes[j] · ratio^|i − j|. A `trace` on every node keeps the sums from going subnormal."""
+    sums, from_left, from_right = -nodes, 0.0, 0.0
+    for at in range(len(nodes)):
+        back = len(nodes) - 1 - at
+        from_left = fma(from_left, ratio, peek(nodes, at) + trace)
+        from_right = fma(from_right, ratio, peek(nodes, back) + trace)
+        store(sums, at, peek(sums, at) + from_left)
+        store(sums, back, peek(sums, back) + from_right)
+    return sums
 
 
 @compiled
