@@ -5,8 +5,10 @@ from scipy import stats
 
 import densitas as ds
 from densitas.core.grid import grid_points
+from densitas.core.sample import read_sample
 from densitas.kernels import cell_masses, cell_quadrature, gridding, point_values
 from densitas.kernels.shapes import KERNELS
+from densitas.kernels.spline_grid import lay_lattice
 from tests.kernels import naive
 
 TILTED = np.array([[1.0, 1.2], [1.2, 4.0]])
@@ -291,3 +293,9 @@ def test_a_thin_periodic_ridge_has_the_averages_of_its_line(thinness):
     along = (x[:, None] + stats.norm.ppf(np.linspace(0, 1, 20_001)[1:-1]) / 5).ravel()
     counts = np.histogram2d(along % 4, 2 * along, edges_of(grid))[0]
     assert_near_peak(grid, counts / len(along) / steps_of(grid).prod())
+
+
+def test_a_close_view_of_a_wide_kernel_lays_no_vast_lattice():
+    rows, axis = read_sample(np.array([[-4.0, -4.0], [4.0, 4.0]])), np.linspace(-0.3, 0.3, 512)
+    assert lay_lattice(rows, (axis, axis), np.ones(2), np.full(2, 0.5)) is not None
+    assert lay_lattice(rows, (axis, axis), np.ones(2), np.full(2, 1.8)) is None

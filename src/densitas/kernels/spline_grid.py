@@ -3,6 +3,7 @@
 Rows are spread onto a lattice that holds the grid's points, and transforms do the convolution.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +23,9 @@ from densitas.core.sample import Sample
 _SETTLING = 12
 # The four cubic B-splines on a cell, by falling power.
 _BASIS = np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 0, 3, 0], [1, 4, 1, 0]]) / 6
-_MOST_NODES, _MOST_COPIES, _FEWEST_ROWS_PER_COPY = 2**24, 8, 2**18
+# A node takes up to 40 bytes. A large grid is allowed half a node more for each of its points.
+_MOST_NODES = 2**22
+_MOST_COPIES, _FEWEST_ROWS_PER_COPY = 8, 2**18
 _UNDERFLOW = 1e-30
 # In nanoseconds of one core.
 _PER_CALL, _PER_ROW, _PER_NODE = 4e5, {2: 5.0, 3: 20.0}, 10.0
@@ -58,7 +61,8 @@ def lay_lattice(
     most = np.minimum(reach, top - first) + _SETTLING
     counts, widths = last - first + 1, most - least + 1
     circle = np.max([top + 1 - first - least, most + last + 1, counts, widths], axis=0)
-    if not (min(*counts, *widths) >= 4 and circle.prod() <= _MOST_NODES):
+    room = _MOST_NODES + math.prod(map(len, axes)) / 2
+    if not (min(*counts, *widths) >= 4 and circle.prod() <= room):
         return None
     return Lattice(axes, *np.array([parts, first, counts, least, widths, circle], np.int64))
 
