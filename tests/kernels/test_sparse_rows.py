@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtr
 
 import densitas as ds
-from densitas.core.answers import windows
+from densitas.core.answers import windowed_tails, windows
 from densitas.kernels import sparse_tails
 from densitas.kernels.sparse_tails import SparseTails
 
@@ -78,3 +78,45 @@ def test_windows_give_the_answers_of_one_table(kernel, monkeypatch):
     monkeypatch.setattr(windows, "_KNOTS_PER_WINDOW", 70)
     for found, wanted in zip(answers(), expected, strict=True):
         assert_allclose(found, wanted, rtol=1e-6, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"adaptive": np.linspace(0.5, 2, 80), "kernel": "epanechnikov"},
+        {"bounds": (0, None), "boundary": "transform"},
+        {"bounds": (0, 90)},
+        {"period": 90},
+    ],
+    ids=["adaptive", "transformed", "reflected", "periodic"],
+)
+def test_windows_give_the_tails_and_moments_of_one_table(options, monkeypatch):
+    rows, q = np.linspace(0.1, 9.4, 80) ** 2, np.r_[0, 1e-5, np.linspace(0.013, 0.99, 40), 1]
+    x = np.r_[-np.inf, -1, rows[::3] + 0.001, 89, np.inf]
+
+    def answers():
+        d = ds.kde(rows, 0.005, weights=WEIGHTS[:80] + 0.1, **options)
+        return d, [d.cdf(x), d.sf(x), d.ppf(q), d.isf(q), d.mean(), d.variance(), d.entropy()]
+
+    _, expected = answers()
+    monkeypatch.setattr(windows, "MOST_KNOTS", 0)
+    monkeypatch.setattr(windows, "_KNOTS_PER_WINDOW", 70)
+    monkeypatch.setattr(windowed_tails, "_MOST_KNOTS_IN_ONE_TABLE", 0)
+    density, found = answers()
+    assert len(list(windows.windows(density, cut_circle=True))) > 3
+    for value, wanted in zip(found, expected, strict=True):
+        assert_allclose(value, wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "of_one"), [("tophat", np.log(2)), ("epanechnikov", 5 / 3 - np.log(3))]
+)
+def test_isolated_rows_add_the_log_of_their_number_to_the_entropy(kernel, of_one):
+    density = ds.kde(np.arange(4500) * 50 + np.resize(WEIGHTS, 4500), 1.0, kernel=kernel)
+    assert_allclose(density.entropy(), of_one + np.log(4500), rtol=0, atol=1e-7)
+
+
+def test_evenly_thin_rows_keep_the_bound_on_tails():
+    rows = np.random.default_rng(1).random(12_000) * 12_000 * WIDTH
+    found = ds.kde(rows, WIDTH, kernel="tophat").cdf(rows[:50])
+    assert_allclose(found, exact_cdf("tophat", rows, rows[:50]), rtol=1e-6)

@@ -20,6 +20,7 @@ from densitas.kernels.transformed_width import remember
 
 if TYPE_CHECKING:
     from densitas.core.answers.table import Table
+    from densitas.core.answers.windowed_tails import WindowedTails
     from densitas.kernels.band import Band
     from densitas.kernels.sparse_tails import SparseTails
 
@@ -236,7 +237,7 @@ class KernelEstimate(Density):
         return KernelEstimate(parts, self.rtol, self.rule, None)
 
     @cached_property
-    def _tails(self) -> "SparseTails | Table":
+    def _tails(self) -> "SparseTails | WindowedTails | Table":
         from densitas.kernels.sparse_tails import tails_of
 
         return tails_of(self)

@@ -13,7 +13,8 @@ from densitas.kernels.sums.terms import decays
 
 # Knots lie so many bandwidths apart, and so many of them to each side of a row.
 KNOT_SPACING, KNOTS_AROUND = 2.0, 4
-_MOST_KINKED_ROWS = 2**11
+# Kinks are knots for so many rows at each end, and wherever a bandwidth holds less than a crowd.
+_OUTER_ROWS, CROWD = 2**10, 16
 _MOST_COUNTED_CELLS = 2**22
 _MOST_STARTS = 512
 # The share of one kernel's mass that may lie outside a default grid.
@@ -59,22 +60,33 @@ def peak_starts(mixture: Mixture) -> Floats:
 
 
 def knots(mixture: Mixture) -> Floats:
-    """In one column: points two bandwidths apart near the rows, and the outermost rows' kinks."""
-    (side,), x = mixture.domain, mixture.rows.coordinates[0]
+    """In one column: points two bandwidths apart near the rows, and the kinks that matter."""
+    (side,) = mixture.domain
     points = [points_near_rows(mixture, 0, KNOT_SPACING, KNOTS_AROUND)]
     if mixture.kernel.form != GAUSSIAN:
-        kept: slice | Integers = slice(None)
-        if len(x) > _MOST_KINKED_ROWS:
-            # One row counts for most in the tails.
-            half = _MOST_KINKED_ROWS // 2
-            kept = np.argpartition(x, [half, -half])[np.arange(-half, half)]
-        x, factors = x[kept], 1.0 if mixture.factors is None else mixture.factors[kept]
-        radii = mixture.bandwidth.scales * factors
+        x, radii = _kinked_rows(mixture)
         radii = radii / (2 if mixture.kernel.form == CUBE else 1)
         points += [x] if decays(mixture.kernel.form) else [x - radii, x, x + radii]
     edges = [edge for edge in side[1:] if side.folds and math.isfinite(edge)]
     found = np.unique(np.r_[side.from_working(np.concatenate(points)), edges])
     return found[np.isfinite(found) & (side.folds | ((found > side.low) & (found < side.high)))]
+
+
+def _kinked_rows(mixture: Mixture) -> tuple[Floats, Floats]:
+    """Distinct rows and their bandwidths: the outermost, and those with few neighbours."""
+    x, scale = mixture.rows.coordinates[0], mixture.bandwidth.scales[0]
+    if mixture.factors is None:
+        x = np.unique(x)
+        widths = np.broadcast_to(scale, x.shape)
+    else:
+        pairs = np.unique(x + 1j * mixture.factors)
+        x, widths = pairs.real, scale * pairs.imag
+    if len(x) <= 2 * _OUTER_ROWS:
+        return x, widths
+    kept, run = np.ones(len(x), dtype=bool), 2 * CROWD
+    kept[run:-run] = x[2 * run :] - x[: -2 * run] > 4 * widths[run:-run]
+    kept[:_OUTER_ROWS] = kept[-_OUTER_ROWS:] = True
+    return x[kept], widths[kept]
 
 
 def points_near_rows(mixture: Mixture, at: int, length: float, around: int) -> Floats:

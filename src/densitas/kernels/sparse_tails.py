@@ -16,17 +16,21 @@ from densitas._compute.jit import compiled, inlined
 from densitas._compute.vectors import maximum, minimum, peek
 from densitas.core.answers.line import tolerance
 from densitas.core.answers.table import Ascent, Table, gain, in_parts
+from densitas.core.answers.windowed_tails import WindowedTails, tabulated_tails
 from densitas.core.answers.windows import MOST_KNOTS
 from densitas.core.sample import read_sample
 from densitas.kernels.domain import FREE, REFLECT, Side, with_coordinates
 from densitas.kernels.estimate import KernelEstimate
-from densitas.kernels.landmarks import KNOT_SPACING, KNOTS_AROUND, cell_size, occupied_cells
+from densitas.kernels.landmarks import CROWD, KNOT_SPACING, KNOTS_AROUND, cell_size, occupied_cells
 from densitas.kernels.scale import Bandwidth
-from densitas.kernels.shapes import CUSTOM, Kernel
+from densitas.kernels.shapes import CUSTOM, GAUSSIAN, Kernel
+from densitas.kernels.sums.terms import decays
 
 # In nanoseconds: a panel of the table, and a pair of a sparse row and a point near it.
 _PER_PANEL, _PER_PAIR = 4000, 25
 _FEWEST_ROWS = MOST_KNOTS // (2 * KNOTS_AROUND + 2)
+# In a cell with fewer rows, each of their kinks starts a panel.
+_CROWDED_CELL = KNOT_SPACING * CROWD
 _MOST_STEPS = 2200
 
 
@@ -43,20 +47,19 @@ class _Rise(NamedTuple):
     sums: Floats  # of the masses before each row, then of all
 
 
-def tails_of(estimate: KernelEstimate) -> "SparseTails | Table":
+def tails_of(estimate: KernelEstimate) -> "SparseTails | WindowedTails | Table":
     mixture, (side,) = estimate._mixture, estimate._mixture.domain
     rows, step = mixture.rows, KNOT_SPACING * cell_size(mixture, 0)
-    if (
-        rows.rows < _FEWEST_ROWS
-        or rows.high[0] - rows.low[0] < MOST_KNOTS * step
-        or mixture.factors is not None
-        or mixture.kernel.form == CUSTOM
-        or side.kind not in (FREE, REFLECT)
-    ):
+    form = mixture.kernel.form
+    if mixture.factors is not None or form == CUSTOM or side.kind not in (FREE, REFLECT):
+        return tabulated_tails(estimate)
+    kinks = 0 if form == GAUSSIAN else 1 if decays(form) else 3
+    most_per_cell = 1 + kinks * _CROWDED_CELL
+    if rows.rows < _FEWEST_ROWS or (rows.high[0] - rows.low[0]) * most_per_cell < MOST_KNOTS * step:
         return estimate._table
     x = rows.coordinates[0]
     cells, counts = occupied_cells(x, x[0], step)
-    is_crowded = _crowded(cells, counts, mixture.kernel.reach(1, 1e-12))
+    is_crowded = _crowded(cells, counts, kinks, mixture.kernel.reach(1, 1e-12))
     if is_crowded.all():
         return estimate._table
     order = None if rows.masses is None else np.argsort(x, kind="stable")
@@ -64,15 +67,18 @@ def tails_of(estimate: KernelEstimate) -> "SparseTails | Table":
     # A row's image in a bound is left to the table.
     margin = _unit_table(mixture.kernel).edges[-1] * mixture.bandwidth.scales[0]
     in_core = is_crowded.repeat(counts) | (x < side.low + margin) | (x > side.high - margin)
-    return estimate._table if in_core.all() else SparseTails(estimate, x, masses, in_core)
+    if in_core.all():
+        return tabulated_tails(estimate)
+    return SparseTails(estimate, x, masses, in_core)
 
 
-def _crowded(cells: Floats, counts: np.ndarray, reach: float) -> Booleans:
+def _crowded(cells: Floats, counts: np.ndarray, kinks: int, reach: float) -> Booleans:
     """The cells worth a table, if points will be asked for where the rows are. At least one is."""
     best, chosen = math.inf, np.zeros(len(cells), dtype=bool)
     for least in 2 ** np.arange(int(counts.max()).bit_length() + 1):
         is_crowded = counts >= least
         panels = np.minimum(np.diff(cells[is_crowded]), 2 * KNOTS_AROUND + 2).sum()
+        panels += kinks * counts[is_crowded & (counts < _CROWDED_CELL)].sum()
         cost = _PER_PANEL * panels + _PER_PAIR * reach * np.square(counts[~is_crowded]).sum()
         if panels <= MOST_KNOTS and least == 1:
             return is_crowded

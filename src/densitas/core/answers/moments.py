@@ -5,7 +5,6 @@ import numpy as np
 from densitas._compute.arrays import Floats
 from densitas.core.answers.arguments import require_mass, wrap
 from densitas.core.answers.clouds import draws, logs_of_draws, marginal_or_none, quadrature
-from densitas.core.answers.table import Table
 from densitas.core.answers.windows import windows
 from densitas.core.checks import check_matrix
 from densitas.core.density import Density
@@ -43,18 +42,13 @@ def covariance(density: Density) -> Floats:
 def entropy(density: Density) -> float:
     require_mass(density, "give an entropy")
     if density.dimension == 1:
-        parts = np.array([_table_entropy(window._table) for window, _, _ in windows(density)])
+        tables = (window._table for window, _, _ in windows(density, cut_circle=True))
+        parts = np.array([(table.entropy(), table.log_total) for table in tables])
         log_shares = parts[:, 1] - np.logaddexp.reduce(parts[:, 1])
         return np.dot(np.exp(log_shares), parts[:, 0] - log_shares)
     if (cloud := quadrature(density)) is None:
         return -logs_of_draws(density).mean()
     return -np.dot(cloud.shares, cloud.logs)
-
-
-def _table_entropy(table: Table) -> tuple[float, float]:
-    """Of the table's own density, and the log of the mass that it covers."""
-    _, shares, logs = table.quadrature(0.0)
-    return -np.einsum("i,i", shares, logs), table.log_total
 
 
 def _marginals(density: Density) -> list[Density]:
@@ -70,9 +64,7 @@ def _marginals(density: Density) -> list[Density]:
 def _weighted_offsets(density: Density) -> tuple[Floats, Floats, Floats]:
     """A point in the bulk, offsets from it, and the share of the mass at each."""
     if density.dimension == 1:
-        origin = density._table.quantile(np.array([0.5]), False)
-        offsets, shares, _ = density._table.quadrature(origin[0])
-        return origin, offsets[:, None], shares
+        return _offsets_on_line(density)
     if (cloud := quadrature(density)) is not None:
         points, shares, _ = cloud
     else:
@@ -80,6 +72,25 @@ def _weighted_offsets(density: Density) -> tuple[Floats, Floats, Floats]:
         shares = np.full(len(points), 1 / len(points))
     origin = points[np.argmax(shares)]
     return origin, points - origin, shares
+
+
+def _offsets_on_line(density: Density) -> tuple[Floats, Floats, Floats]:
+    """An inner window is two points with its mean and variance. The outer ones show the tails."""
+    parts = []
+    for window, first, last in windows(density):
+        median = window._table.quantile(np.array([0.5]), False)[0]
+        offsets, shares = window._table.quadrature(median)
+        if np.isfinite([first, last]).all():
+            centre = np.einsum("i,i", shares, offsets)
+            spread = np.hypot.reduce(np.sqrt(shares) * (offsets - centre))
+            offsets, shares = np.array([centre - spread, centre + spread]), np.full(2, 0.5)
+        parts.append((median, window._table.log_total, offsets, shares))
+    medians, log_totals, all_offsets, all_shares = zip(*parts, strict=True)
+    masses = np.exp(log_totals - np.logaddexp.reduce(log_totals))
+    origin = medians[np.argmax(masses)]
+    offsets = np.concatenate(list(map(np.add, all_offsets, np.subtract(medians, origin))))
+    shares = np.concatenate(list(map(np.multiply, all_shares, masses)))
+    return np.array([origin]), offsets[:, None], shares
 
 
 def _centre(density: Density, offsets: Floats, shares: Floats) -> Floats:

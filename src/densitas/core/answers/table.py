@@ -14,6 +14,8 @@ from densitas._compute.vectors import maximum, minimum, peek, select, store
 from densitas.core.answers.panels import DEGREE, Panels, evaluate, non_negative, powers
 
 _TERMS = DEGREE + 1
+# Enough for a panel's polynomial in a cubic, times the cubic's slope.
+_ENTROPY_POINTS = 3 * _TERMS // 2 + 1
 _POINTS_PER_TASK, _BLOCK = 2**15, 256
 # Row k is the mean of s^k from -1 to t, as a polynomial in t.
 _RUNNING_MEAN = np.array(
@@ -89,16 +91,23 @@ class Table:
         width = self.edges[panel + 1] - self.edges[panel]
         return panel, (x - self.edges[panel]) / width * 2 - 1, width
 
-    def quadrature(self, origin: float) -> tuple[Floats, Floats, Floats]:
-        """Gauss's points less `origin`, their shares of the mass, and the log density there."""
+    def entropy(self) -> float:
+        """Gauss's points are drawn to the panels' ends, where the log of a kernel may be steep."""
+        s, weights = gauss_rule(_ENTROPY_POINTS)
+        heights = self._shapes @ powers(2 * s * s * (3 - 2 * s) - 1)
+        logs = np.log(np.where(heights > 0, heights, 1.0))
+        within = np.einsum("ij,ij,j->", heights, logs, 6 * s * (1 - s) * weights)
+        return float(np.einsum("i,i", self._masses, np.log(np.diff(self.edges))) - within)
+
+    def quadrature(self, origin: float) -> tuple[Floats, Floats]:
+        """Gauss's points less `origin`, and their shares of the mass."""
         nodes, weights = gauss_rule(_TERMS)
         widths = np.diff(self.edges)[:, None]
         points = (self.edges[:-1, None] - origin) + widths * nodes
         heights = self._shapes @ powers(2 * nodes - 1)
         shares = heights * weights
         held = shares > 0
-        logs = np.log(np.where(held, heights, 1.0)) - np.log(widths)
-        return points[held], shares[held], logs[held]
+        return points[held], shares[held]
 
     @cached_property
     def ascents(self) -> tuple[Ascent, Ascent]:

@@ -36,14 +36,18 @@ class Window(Density):
         return knots[slice(*np.searchsorted(knots, self._ends[0]))]
 
 
-def windows(density: Density, overlap: int = 0) -> Iterator[tuple[Density, float, float]]:
+def windows(
+    density: Density, overlap: int = 0, cut_circle: bool = False
+) -> Iterator[tuple[Density, float, float]]:
     """Each window and the stretch that it stands for, which it exceeds by `overlap` knots.
 
-    With few knots, the only window is the density itself.
+    With few knots, the only window is the density itself. So it is on a circle, whose peaks and
+    intervals wrap round, unless `cut_circle`.
     """
     start, stop = density._support()[0]
-    is_tabulated = density._normalized and density._has_volume() and not density._periodic()[0]
-    if not is_tabulated or len(knots := density._ordered_knots) <= MOST_KNOTS:
+    is_tabulated = density._normalized and density._has_volume()
+    is_circle = density._periodic()[0] and not cut_circle
+    if is_circle or not is_tabulated or len(knots := density._ordered_knots) <= MOST_KNOTS:
         yield density, -np.inf, np.inf
         return
     cuts = np.arange(_KNOTS_PER_WINDOW, len(knots) - _KNOTS_PER_WINDOW // 2, _KNOTS_PER_WINDOW)
