@@ -8,14 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 HEADER = "header.json"
 # Booleans, integers, floats, text, bytes, dates and durations: nothing that points to an object.
 PLAIN_KINDS = "biufUSMm"
-_BYTES_PER_READ = 2**18
 
 
 def write_archive(path: Path, header: Any, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -46,20 +44,15 @@ class Archive:
         """A new, writable array in this machine's byte order."""
         member = self._take(name)
         with self._zip.open(member) as stream:
-            if (version := npy.read_magic(stream)) != (1, 0):
-                raise ValueError(f"{name} has the .npy version {version}, not (1, 0)")
-            shape, is_fortran, dtype = npy.read_array_header_1_0(stream)
+            npy.read_magic(stream)
+            shape, _, dtype = npy.read_array_header_1_0(stream)
             if dtype.kind not in PLAIN_KINDS or not dtype.itemsize:
                 raise ValueError(f"{name} holds {dtype}, which is not a plain type")
             size = math.prod(shape) * dtype.itemsize
             if size != member.file_size - stream.tell() or max(shape, default=0) > member.file_size:
                 raise ValueError(f"{name} claims a shape of {shape}, unlike its length")
-            # NumPy's reader would parse the header again, which is most of a small array's cost.
-            raw = np.empty(size, np.uint8)
-            for start in range(0, size, _BYTES_PER_READ):
-                piece = raw[start : start + _BYTES_PER_READ]
-                piece.data[:] = stream.read(len(piece))
-        array = np.ndarray(shape, dtype, raw, order="F" if is_fortran else "C")
+            stream.seek(0)
+            array = npy.read_array(stream, allow_pickle=False)
         return array.astype(dtype.newbyteorder("="), copy=False)
 
     def _take(self, name: str) -> zipfile.ZipInfo:
