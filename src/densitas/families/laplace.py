@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from densitas._compute.arrays import Data
+from densitas._compute.partitioning import partition_near
 from densitas._compute.saddle import deviance
 from densitas.families.domains import POSITIVE, REAL
 from densitas.families.moments import Block
@@ -83,9 +84,8 @@ class Laplace(Symmetric, RateFamily):
 def _median(block: Block) -> Any:
     """The middle of the values that have half of the mass on each side."""
     if block.masses is None:
-        half, x = len(block.x) // 2, block.x.copy()
-        x.partition(half)
-        return x[half] if len(x) % 2 else x[x[:half].argmax()] / 2 + x[half] / 2
+        x, half = partition_near(block.x, len(block.x) // 2)
+        return x[half] if len(block.x) % 2 else x[x[:half].argmax()] / 2 + x[half] / 2
     order = np.argsort(block.x)
     below = np.cumsum(block.masses[order])
     low, high = np.searchsorted(below, below[-1] / 2 * np.array([1 - 1e-13, 1 + 1e-13]))

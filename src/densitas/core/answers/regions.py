@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from densitas._compute.arrays import Data, Floats
+from densitas._compute.partitioning import partition_near
 from densitas.core import answers
 from densitas.core.density import Density, UnanswerableError
 
@@ -113,8 +114,8 @@ def _ranked(logs: Floats, masses: Floats | None, rank: int, size: float) -> floa
     """The value of that rank from the bottom, from 1, if `logs` stood for `size` equal rows."""
     share = min((rank - 0.5) / size, 1 - 0.5 / size)
     if masses is None:
-        position = int(share * len(logs))
-        return float(np.partition(logs, position)[position])
+        near, place = partition_near(logs, int(share * len(logs)))
+        return float(near[place])
     order = np.argsort(logs)
     below = np.cumsum(masses[order])
     return float(logs[order[np.searchsorted(below, share * below[-1])]])
