@@ -8,6 +8,7 @@ from scipy.special import ndtr
 import densitas as ds
 from densitas.core.answers import windowed_tails, windows
 from densitas.kernels import sparse_tails
+from densitas.kernels.landmarks import occupied_cells
 from densitas.kernels.sparse_tails import SparseTails
 
 CDFS = {
@@ -120,3 +121,11 @@ def test_evenly_thin_rows_keep_the_bound_on_tails():
     rows = np.random.default_rng(1).random(12_000) * 12_000 * WIDTH
     found = ds.kde(rows, WIDTH, kernel="tophat").cdf(rows[:50])
     assert_allclose(found, exact_cdf("tophat", rows, rows[:50]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("step", [1e-9, 1e-3, 0.7, 1e3])
+def test_cells_are_counted_alike_in_any_number_of_blocks(step):
+    x = np.random.default_rng(0).standard_t(3, 200_000) + 1e3
+    cells, counts = occupied_cells(x, x[0], step)
+    expected = np.unique(np.floor((x - x[0]) / step), return_counts=True)
+    np.testing.assert_array_equal([cells, counts], expected)

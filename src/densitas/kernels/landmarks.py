@@ -1,10 +1,12 @@
 """Where a kernel estimate has its mass and its detail, for those who integrate or draw it."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
+from densitas._compute.pool import map_ranges
 from densitas.core.subsample import thin
 from densitas.kernels.domain import PERIODIC, REFLECT, TRANSFORM
 from densitas.kernels.mixture import Mixture
@@ -15,7 +17,7 @@ from densitas.kernels.sums.terms import decays
 KNOT_SPACING, KNOTS_AROUND = 2.0, 4
 # Kinks are knots for so many rows at each end, and wherever a bandwidth holds less than a crowd.
 _OUTER_ROWS, CROWD = 2**10, 16
-_MOST_COUNTED_CELLS = 2**22
+_MOST_COUNTED_CELLS, _ROWS_PER_TASK = 2**22, 2**16
 _MOST_STARTS = 512
 # The share of one kernel's mass that may lie outside a default grid.
 _TAIL = 0.01
@@ -112,11 +114,20 @@ def cell_size(mixture: Mixture, at: int) -> float:
 
 def occupied_cells(x: Floats, origin: float, step: float) -> tuple[Floats, Integers]:
     """The cells that hold rows, in order and numbered from the origin, and how many each holds."""
-    cells = x - origin
-    np.floor(np.divide(cells, step, out=cells), out=cells)
-    first = cells.min()
-    if not cells.max() - first < min(_MOST_COUNTED_CELLS, 16 * len(x)):
-        return np.unique(cells, return_counts=True)
-    counts = np.bincount(np.subtract(cells, first, out=cells).astype(np.intp))
+
+    def cells_of(values: Floats) -> Floats:
+        cells = values - origin
+        return np.floor(np.divide(cells, step, out=cells), out=cells)
+
+    first, last = cells_of(np.array([x.min(), x.max()]))
+    if not last - first < min(_MOST_COUNTED_CELLS, 16 * len(x)):
+        return np.unique(cells_of(x), return_counts=True)
+    span = int(last - first) + 1
+
+    def count(start: int, stop: int) -> Integers:
+        cells = cells_of(x[start:stop])
+        return np.bincount(np.subtract(cells, first, out=cells).astype(np.intp), minlength=span)
+
+    counts = reduce(np.add, map_ranges(count, len(x), max(_ROWS_PER_TASK, 8 * span)))
     filled = np.flatnonzero(counts)
     return first + filled, counts[filled]

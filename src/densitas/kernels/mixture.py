@@ -63,13 +63,16 @@ class Mixture:
 
     def log_left_out(self, rtol: float) -> Floats:
         """At each row, without one copy of that row or of its images."""
-        rows, masses = self.rows, self.masses
-        others = self.total - masses
-        heaviest = np.argmax(masses)
-        others[heaviest] = masses[:heaviest].sum() + masses[heaviest + 1 :].sum()
+        rows, masses = self.rows, self.rows.masses
         if rows.size < 2 and rows.rows < 2:
             raise ValueError("Leaving a row out needs at least two rows, and X has one.")
         logs = self._log_sum(rows.coordinates, rtol, np.arange(rows.rows), None)
+        if masses is None:
+            logs -= math.log(rows.rows - 1) + self.log_volume
+            return logs
+        others = self.total - masses
+        heaviest = np.argmax(masses)
+        others[heaviest] = masses[:heaviest].sum() + masses[heaviest + 1 :].sum()
         if rows.counts is not None and len(tied := np.flatnonzero(rows.counts > 1)):
             kept = masses[tied] * (1 - 1 / rows.counts[tied])
             with np.errstate(divide="ignore"):

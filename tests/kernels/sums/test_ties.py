@@ -71,6 +71,22 @@ def test_a_tied_row_leaves_out_only_itself(kernel, decades):
     assert_within(logs[some], naive.loo_logpdf(X, 0.9, kernel, weights, some), 1e-6)
 
 
+@pytest.mark.parametrize(("step", "rtol"), [(1.0, 0), (0.1, 1e-6)])
+@pytest.mark.parametrize("h", [0.05, 0.3, 2.0])
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+@mock.patch.object(costs, "table_pays", lambda *_: True)
+def test_the_table_leaves_out_a_row_unless_it_is_most_of_its_sum(step, rtol, h, dimension):
+    X = np.round(np.random.default_rng(0).normal(size=(20_000, dimension)) * 2) * step
+    X[:3] = np.array([[30], [-12], [-12]]) * step
+    density = ds.kde(X, h * step, rtol=rtol)
+    sums = density._mixture.sums
+    from_table = rounded_sum(sums, sums.coordinates, rtol, own_mass=1.0)
+    assert np.isnan(from_table[:3]).tolist() == [True, False, False]
+    some = np.r_[:20, np.argsort(from_table)[:20], np.flatnonzero(np.isnan(from_table))[:20]]
+    expected = naive.loo_logpdf(X, h * step, "gaussian", None, some)
+    assert_within(density.loo_logpdf()[some], expected, rtol)
+
+
 def test_equal_rows_with_different_factors_stay_apart():
     rng = np.random.default_rng(0)
     X, factors = np.round(rng.normal(size=(8000, 2)) * 2), rng.choice([1.0, 1.7, 3.0], 8000)

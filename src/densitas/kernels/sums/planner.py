@@ -47,9 +47,8 @@ def log_sum(
     ):
         return _plan(summands, by_axis(queries), rtol, own, floors)
     if own is not None:
-        is_at_rows = queries is summands.coordinates and _merging_may_pay(summands, count)
-        if is_at_rows and has_ties(queries) and (merged := merge_rows(summands)):
-            return _leave_out_of_merged(summands, merged, rtol)
+        if queries is summands.coordinates:
+            return _leave_each_out(summands, rtol, own)
         return _plan(summands, by_axis(queries), rtol, own, floors)
     logs = rounded_sum(summands, queries, rtol) if summands.form == GAUSSIAN else None
     if logs is None:
@@ -84,6 +83,18 @@ def _sum_distinct(summands: Summands, queries: Floats, rtol: float, floors: Floo
     if tied := found.get("queries"):
         return _plan(summands, tied[0], rtol, None, floors).take(tied[1])
     return _plan(summands, queries, rtol, None, floors)
+
+
+def _leave_each_out(summands: Summands, rtol: float, own: Integers) -> Floats:
+    rows, is_plain = summands.coordinates, summands.form == GAUSSIAN and summands.masses is None
+    if is_plain and (logs := rounded_sum(summands, rows, rtol, own_mass=1.0)) is not None:
+        if len(lone := np.flatnonzero(np.isnan(logs))):
+            logs[lone] = _plan(summands, rows.take(lone, axis=1), rtol, lone, None)
+        return logs
+    may_merge = _merging_may_pay(summands, summands.rows) and has_ties(rows)
+    if may_merge and (merged := merge_rows(summands)):
+        return _leave_out_of_merged(summands, merged, rtol)
+    return _plan(summands, by_axis(rows), rtol, own, None)
 
 
 def _leave_out_of_merged(summands: Summands, merged: Merged, rtol: float) -> Floats:

@@ -1,7 +1,7 @@
 """Gaussian sums on rounded data, whose rows and queries lie on the nodes of an even grid.
 
 The rows are counted into a table, which is filtered along each axis with the kernel's own values,
-and each query reads its node. Every term is non-negative, so nothing is interpolated or cancels.
+and each query reads its node. Nothing is interpolated, and every term is non-negative.
 """
 
 import math
@@ -26,6 +26,8 @@ _PROBED_ROWS, _PROBED_QUERIES = 256, 64
 _REACH = 20.0
 # The table is longer than the rows' box by this share at each end, for queries beyond it.
 _MARGIN = 0.25
+# What remains of a sum, beside the row that is taken out, before too many digits have cancelled.
+_LEAST_REST = 2.0**-4
 _POINTS_PER_TASK = 2**18
 _BATCH = 512
 # Added to a whole number, it leaves that number in the low bits.
@@ -41,8 +43,13 @@ class _Grid(NamedTuple):
     shape: Floats
 
 
-def rounded_sum(summands: Summands, queries: Floats, rtol: float) -> Floats | None:
-    """ln S, with NaN at queries off the grid or far from every row. None if no grid serves."""
+def rounded_sum(
+    summands: Summands, queries: Floats, rtol: float, own_mass: float = 0.0
+) -> Floats | None:
+    """ln S, with NaN at queries off the grid or far from every row. None if no grid serves.
+
+    Each query leaves out a row of `own_mass` that lies where it does.
+    """
     count = queries.shape[1]
     if (grid := _find_grid(summands, rtol)) is None:
         return None
@@ -65,7 +72,9 @@ def rounded_sum(summands: Summands, queries: Floats, rtol: float) -> Floats | No
     for axis, (step, radius) in enumerate(zip(spacings, radii, strict=True)):
         taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) * step) ** 2)
         convolve_axis(table[:-1].reshape(shape), taps, axis)
-    table[table < 2.0**56 * summands.total * math.exp(-(reach**2) / 2)] = math.nan
+    table -= own_mass
+    beyond_reach = 2.0**56 * summands.total * math.exp(-(reach**2) / 2)
+    table[table < max(beyond_reach, _LEAST_REST * own_mass)] = math.nan
     return _look_up(grid, queries, np.log(table, out=table))
 
 
