@@ -10,11 +10,15 @@ from densitas._compute.arrays import Floats
 
 def elementwise(loop: Callable[[Floats, Floats], None], *operands: Any) -> Any:
     """Call `loop(table, out)`, where `table[i]` is operand i, broadcast and flattened."""
-    shape = np.broadcast(*operands).shape
-    table, out = np.empty((len(operands), *shape)), np.empty(shape)
-    for position, operand in enumerate(operands):
-        table[position] = operand
-    loop(table.reshape(len(operands), out.size), out.reshape(out.size))
+    if len(operands) == 1:
+        table = np.array(operands[0], np.float64, order="C")
+        out = np.empty(table.shape)
+    else:
+        out = np.empty(np.broadcast(*operands).shape)
+        table = np.empty((len(operands), *out.shape))
+        for position, operand in enumerate(operands):
+            table[position] = operand
+    loop(table.reshape(len(operands), out.size), out.ravel())
     return out[()]
 
 
