@@ -129,3 +129,16 @@ def test_cells_are_counted_alike_in_any_number_of_blocks(step):
     cells, counts = occupied_cells(x, x[0], step)
     expected = np.unique(np.floor((x - x[0]) / step), return_counts=True)
     np.testing.assert_array_equal([cells, counts], expected)
+
+
+def test_windows_without_mass_are_passed_over(monkeypatch):
+    monkeypatch.setattr(windows, "MOST_KNOTS", 0)
+    monkeypatch.setattr(windows, "_KNOTS_PER_WINDOW", 70)
+    x, kept = np.arange(200.0) * 10, [60, 61, 140]
+    rows = np.c_[x, np.where(np.isin(np.arange(200), kept), 0, 9)]
+    density = ds.kde(rows, 1.0, kernel="epanechnikov").condition({1: 0.0})
+    assert_allclose(density.mean(), x[kept].mean(), rtol=1e-9)
+    assert_allclose(density.variance(), x[kept].var() + 1 / 5, rtol=1e-6)
+    assert_allclose(density.entropy(), 5 / 3, rtol=1e-5)
+    assert_allclose(np.sort(density.modes()), x[kept], atol=1e-3)
+    assert_allclose(density.hdr(11 / 16).intervals, x[kept, None] + [-0.5, 0.5], atol=1e-3)

@@ -22,11 +22,19 @@ class WindowedTails:
     """`tail` and `quantile` as one table has them. A call builds again the tables that it needs."""
 
     def __init__(self, density: Density) -> None:
-        parts, firsts, _ = zip(*windows(density, cut_circle=True), strict=True)
+        parts: list[Density] = []
+
+        def take_table(at: int) -> Table:
+            """A window comes with its table, which only the cache may keep."""
+            return vars(parts[at]).pop("_table", None) or tabulate(parts[at])
+
+        self._table, firsts, logs = lru_cache(_KEPT_TABLES)(take_table), [], []
+        for at, (window, first, _) in enumerate(windows(density, cut_circle=True)):
+            parts.append(window)
+            firsts.append(first)
+            logs.append(self._table(at).log_total)
         self._seams = np.array(firsts[1:])
-        self._table = lru_cache(_KEPT_TABLES)(lambda at: tabulate(parts[at]))
-        logs = np.array([self._table(at).log_total for at in range(len(parts))])
-        masses = np.exp(logs - logs.max())
+        masses = np.exp(np.subtract(logs, max(logs)))
         # The mass before each window and then of all: from the left, and from the right.
         sums = (np.append(0.0, masses[::way].cumsum()) for way in (1, -1))
         self._sums = [part / part[-1] for part in sums]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from densitas._compute.arrays import Floats
+from densitas.core.answers.line import fine_logpdf, integrate
 from densitas.core.density import Density
 
 MOST_KNOTS, _KNOTS_PER_WINDOW = 2**15, 2**14
@@ -39,7 +40,7 @@ class Window(Density):
 def windows(
     density: Density, overlap: int = 0, cut_circle: bool = False
 ) -> Iterator[tuple[Density, float, float]]:
-    """Each window and the stretch that it stands for, which it exceeds by `overlap` knots.
+    """Each window with mass, and the stretch it stands for, which it exceeds by `overlap` knots.
 
     With few knots, the only window is the density itself. So it is on a circle, whose peaks and
     intervals wrap round, unless `cut_circle`.
@@ -56,5 +57,11 @@ def windows(
         for at in (cuts - overlap, cuts, cuts + overlap)
     )
     sides = [start, *before], [*after, stop], [-np.inf, *seams], [*seams, np.inf]
+    is_empty = True
     for low, high, first, last in zip(*sides, strict=True):
-        yield Window(density, low, high), first, last
+        window = Window(density, low, high)
+        if (table := integrate(window, fine_logpdf(window))) is not None:
+            window._table, is_empty = table, False
+            yield window, first, last
+    if is_empty:  # Its own table says so.
+        yield density, -np.inf, np.inf
