@@ -283,6 +283,17 @@ def test_prob_greater_of_betas(parameters):
     )
 
 
+@pytest.mark.parametrize(("a", "b", "count"), [(3, 3, 1e20), (30, 40, 1e8), (1.2, 1e6, 1e200)])
+def test_far_tails_of_beta_counts_keep_their_digits(a, b, count):
+    with mp.workdps(250):
+        exact = float(mp.beta(a, mp.mpf(b) + count) / mp.beta(a, b))
+    assert_allclose(ds.BetaGeometric(a, b).sf(count), exact, rtol=1e-11)
+    assert_allclose(ds.BetaGeometric(a, b).isf(exact), count, rtol=1e-7)
+    assert_allclose(ds.prob_greater(ds.Beta(1, count), ds.Beta(a, b)), exact, rtol=1e-11)
+    if count < 2**53:
+        assert_allclose(ds.BetaBinomial(count, a, b).cdf(0), exact, rtol=1e-11)
+
+
 def test_prob_greater_after_a_million_trials():
     model = ds.Conjugate(ds.Bernoulli).update([500_700, 500_000], trials=10**6, by=["A", "B"])
     chance = ds.prob_greater(model["A"].posterior, model["B"].posterior)

@@ -81,10 +81,13 @@ def beta_exceeds(first: Beta, second: Beta) -> Any:
         a=np.where(swap, second.b, first.a), b=np.where(swap, second.a, first.b)
     )
     unit = np.minimum(spread, 1.0)
+    # Far out, a tail falls as its density does, so the integrand peaks where their product does.
+    pooled = np.log(inner.a + outer.a) - np.log(inner.b + outer.b)
+    centre = np.minimum(np.log(inner.a / inner.b), pooled + spread)
 
     def integrand(z: Floats) -> Any:
         z = lift(z, np.ndim(spread))
-        logit = np.log(inner.a / inner.b) + 4 * unit * np.sinh(z / 4)
+        logit = centre + 4 * unit * np.sinh(z / 4)
         near = np.clip(logit, -_FAR_LOGIT, _FAR_LOGIT)
         share, rest = 1 / (1 + np.exp(-near)), 1 / (1 + np.exp(near))
         below, above = np.maximum(near - logit, 0), np.maximum(logit - near, 0)
