@@ -238,6 +238,25 @@ def test_poisson_tails_with_a_huge_rate():
     assert density.sf(x) == pytest.approx(density.pdf(x + np.arange(1, 5e5)).sum(), rel=1e-9, abs=0)
 
 
+@pytest.mark.parametrize(("a", "b"), [(1e12, 1e12), (1e10, 3e10), (3e10, 1e10), (1e16, 3e16)])
+@pytest.mark.parametrize("deviations", [-30, -1, -0.1, 0, 2])
+def test_beta_tails_with_huge_shapes(a, b, deviations):
+    density, upper = ds.Beta(a, b), deviations > 0
+    spread = density.variance() ** 0.5
+    x, step = density.mean() + deviations * spread, spread / max(abs(deviations), 1)
+    with mp.workdps(40):
+        log_beta = mp.log(mp.beta(a, b))
+
+        def height(steps):
+            t = x + steps * (step if upper else -step)
+            return mp.exp((mp.mpf(a) - 1) * mp.log(t) + (mp.mpf(b) - 1) * mp.log1p(-t) - log_beta)
+
+        peak = height(mp.mpf(0))
+        area = mp.quad(lambda s: height(s) / peak, [0, 3, 10, 40], method="gauss-legendre")
+    found = density.sf(x) if upper else density.cdf(x)
+    assert_allclose(found, float(area * peak * step), rtol=2 * np.spacing(x) / step)
+
+
 def test_values_that_other_libraries_miss():
     assert ds.Poisson(1e15).logpdf(1e15) == pytest.approx(-18.188327, abs=1e-6)
     assert ds.VonMises.fit([-1e-9, 1e-9]).kappa == pytest.approx(1e18, rel=1e-9)

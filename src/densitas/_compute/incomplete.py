@@ -8,6 +8,8 @@ from densitas._compute.saddle import deviance
 
 # Past this shape SciPy's series stops short below the peak: at 1e10 it is off tenfold.
 LARGE_SHAPE = 2e5
+# Past this in both shapes SciPy's beta tail may be wrong if they are equal, and NaN near the mean.
+_LARGE_BETA_SHAPE = 1e10
 
 
 def gamma_tail(shape: Any, x: Any, upper: bool) -> Any:
@@ -43,4 +45,21 @@ def beta_tail(a: Any, b: Any, x: Any, rest: Any, upper: bool) -> Any:
     tail = np.where(wants_rest, 1 - tail, tail)
     if np.count_nonzero(lossy):
         tail[lossy] = betaincc(*(each[lossy] for each in np.broadcast_arrays(a, b, x)))
+    if np.count_nonzero(large := np.minimum(a, b) >= _LARGE_BETA_SHAPE):
+        large, *arguments = np.broadcast_arrays(large, a, b, x, wants_rest)
+        tail[large] = _large_beta_tail(*(each[large] for each in arguments))
     return tail
+
+
+def _large_beta_tail(a: Any, b: Any, x: Any, upper: Any) -> Any:
+    """Temme's uniform expansion, in powers of the distance from the mean."""
+    from scipy.special import ndtr
+
+    variance = 1 / (1 / a + 1 / b)
+    p, q, spread = variance / b, variance / a, np.sqrt(variance)
+    deviations = np.clip((x * b - (1 - x) * a) / spread, -40, 40)
+    t = deviations / spread
+    series = sum(2 / (k + 2) * (q * (-q * t) ** k + p * (p * t) ** k) for k in range(4))
+    root, sign = deviations * np.sqrt(series), np.where(upper, -1.0, 1.0)
+    skew = ((q - p) / 3 - (1 - p * q) * t / 12) / spread
+    return ndtr(sign * root) + sign * skew * np.exp(-root * root / 2) / np.sqrt(2 * np.pi)
