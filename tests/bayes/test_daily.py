@@ -294,6 +294,11 @@ def test_far_tails_of_beta_counts_keep_their_digits(a, b, count):
         assert_allclose(ds.BetaBinomial(count, a, b).cdf(0), exact, rtol=1e-11)
 
 
+def test_far_tails_of_beta_counts_with_a_huge_prior():
+    counts = np.array([1e239, 1e245, 1e255, 1e300, np.inf])
+    assert_allclose(ds.BetaGeometric(0.5, 1e250).sf(counts), (1 + counts / 1e250) ** -0.5, 1e-12)
+
+
 def test_prob_greater_after_a_million_trials():
     model = ds.Conjugate(ds.Bernoulli).update([500_700, 500_000], trials=10**6, by=["A", "B"])
     chance = ds.prob_greater(model["A"].posterior, model["B"].posterior)

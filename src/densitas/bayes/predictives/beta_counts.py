@@ -131,8 +131,12 @@ class BetaWaiting(BetaCounts):
         return tail
 
     def _integrated_tail(self, x: Any, upper: bool) -> Any:
-        tail = beta_exceeds(*(self._threshold(x), self._prior)[:: 1 if upper else -1])
-        fall = -self.a * np.log(np.maximum(x / _FAR_COUNT, 1.0))
+        excess = np.maximum(x / _FAR_COUNT, 1.0)
+        # Beside a huge b the power law has not begun, but only the count's ratio to b matters.
+        scale = np.where((self.b > _FAR_COUNT**0.5) & (excess < np.inf), excess, 1.0)
+        prior = Beta._unchecked(a=self.a, b=self.b / scale)
+        tail = beta_exceeds(*(self._threshold(x), prior)[:: 1 if upper else -1])
+        fall = -self.a * np.log(excess / scale)
         return tail * np.exp(fall) if upper else tail - (1 - tail) * np.expm1(fall)
 
     @cached_property
