@@ -18,6 +18,7 @@ from densitas.core.rows import Columns, read_queries
 from densitas.core.saving import Savable
 
 if TYPE_CHECKING:
+    from densitas.core.answers.packing import Packed
     from densitas.core.answers.regions import Region
     from densitas.core.answers.table import Table
 
@@ -231,6 +232,11 @@ class Density(Savable, ABC):
     @cached_property
     def _ordered_knots(self) -> Floats:
         return np.unique(self._knots())
+
+    @cached_property
+    def _packed(self) -> "Packed | None":
+        """In one dimension: a stand-in to tabulate, if floats are too coarse where the mass is."""
+        return None
 
     @cached_property
     def _table(self) -> "Table":

@@ -19,6 +19,7 @@ from densitas.kernels.sums.lattice import Floors
 from densitas.kernels.transformed_width import remember
 
 if TYPE_CHECKING:
+    from densitas.core.answers.packing import Packed
     from densitas.core.answers.table import Table
     from densitas.core.answers.windowed_tails import WindowedTails
     from densitas.kernels.band import Band
@@ -237,10 +238,16 @@ class KernelEstimate(Density):
         return KernelEstimate(parts, self.rtol, self.rule, None)
 
     @cached_property
-    def _tails(self) -> "SparseTails | WindowedTails | Table":
+    def _packed(self) -> "Packed | None":
+        from densitas.kernels.packed import packed
+
+        return packed(self)
+
+    @cached_property
+    def _tails(self) -> "Packed | SparseTails | WindowedTails | Table":
         from densitas.kernels.sparse_tails import tails_of
 
-        return tails_of(self)
+        return self._packed or tails_of(self)
 
     def _quantile_anywhere(self, q: Floats, upper: bool) -> Any:
         return self._tails.quantile(q, upper)

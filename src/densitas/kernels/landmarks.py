@@ -7,6 +7,7 @@ import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.pool import map_ranges
+from densitas.core.answers.panels import is_coarse
 from densitas.core.subsample import thin
 from densitas.kernels.domain import PERIODIC, REFLECT, TRANSFORM
 from densitas.kernels.mixture import Mixture
@@ -69,6 +70,10 @@ def knots(mixture: Mixture) -> Floats:
         x, radii = _kinked_rows(mixture)
         radii = radii / (2 if mixture.kernel.form == CUBE else 1)
         points += [x] if decays(mixture.kernel.form) else [x - radii, x, x + radii]
+    rows, length = mixture.rows, cell_size(mixture, 0)
+    if is_coarse(np.append(rows.low, rows.high), length).any():
+        # Any point beside such a row may round past its whole kernel.
+        points.append(rows.coordinates[is_coarse(rows.coordinates, length)])
     edges = [edge for edge in side[1:] if side.folds and math.isfinite(edge)]
     found = np.unique(np.r_[side.from_working(np.concatenate(points)), edges])
     return found[np.isfinite(found) & (side.folds | ((found > side.low) & (found < side.high)))]
@@ -93,7 +98,7 @@ def _kinked_rows(mixture: Mixture) -> tuple[Floats, Floats]:
 
 def points_near_rows(mixture: Mixture, at: int, length: float, around: int) -> Floats:
     """Points `length` local bandwidths apart, `around` of them to each side of every row."""
-    x, origin = mixture.rows.coordinates[at], mixture.rows.coordinates[at, 0]
+    x, origin = mixture.rows.coordinates[at], cell_origin(mixture, at)
     unit = length * cell_size(mixture, at)
     factors, edges = mixture.sums.factors, []
     octaves = None if factors is None else np.frexp(factors)[1] - 1
@@ -105,6 +110,11 @@ def points_near_rows(mixture: Mixture, at: int, length: float, around: int) -> F
         ranks = np.arange(counts.sum()) - np.cumsum(counts).repeat(counts)
         edges.append(origin + (cells.repeat(counts) + (ranks + spread + 2)) * step)
     return np.unique(np.concatenate(edges))
+
+
+def cell_origin(mixture: Mixture, at: int) -> float:
+    """The point of the rows' range nearest to zero. Measuring from a far row would lose digits."""
+    return float(min(max(0.0, mixture.rows.low[at]), mixture.rows.high[at]))
 
 
 def cell_size(mixture: Mixture, at: int) -> float:

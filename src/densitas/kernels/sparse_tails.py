@@ -21,7 +21,14 @@ from densitas.core.answers.windows import MOST_KNOTS
 from densitas.core.sample import read_sample
 from densitas.kernels.domain import FREE, REFLECT, Side, with_coordinates
 from densitas.kernels.estimate import KernelEstimate
-from densitas.kernels.landmarks import CROWD, KNOT_SPACING, KNOTS_AROUND, cell_size, occupied_cells
+from densitas.kernels.landmarks import (
+    CROWD,
+    KNOT_SPACING,
+    KNOTS_AROUND,
+    cell_origin,
+    cell_size,
+    occupied_cells,
+)
 from densitas.kernels.scale import Bandwidth
 from densitas.kernels.shapes import CUSTOM, GAUSSIAN, Kernel
 from densitas.kernels.sums.terms import decays
@@ -58,7 +65,7 @@ def tails_of(estimate: KernelEstimate) -> "SparseTails | WindowedTails | Table":
     if rows.rows < _FEWEST_ROWS or (rows.high[0] - rows.low[0]) * most_per_cell < MOST_KNOTS * step:
         return estimate._table
     x = rows.coordinates[0]
-    cells, counts = occupied_cells(x, x[0], step)
+    cells, counts = occupied_cells(x, cell_origin(mixture, 0), step)
     is_crowded = _crowded(cells, counts, kinks, mixture.kernel.reach(1, 1e-12))
     if is_crowded.all():
         return estimate._table

@@ -74,7 +74,7 @@ def test_a_tied_row_leaves_out_only_itself(kernel, decades):
 @pytest.mark.parametrize(("step", "rtol"), [(1.0, 0), (0.1, 1e-6)])
 @pytest.mark.parametrize("h", [0.05, 0.3, 2.0])
 @pytest.mark.parametrize("dimension", [1, 2, 3])
-@mock.patch.object(costs, "table_pays", lambda *_: True)
+@mock.patch.object(costs, "table_pays", mock.Mock(return_value=True))
 def test_the_table_leaves_out_a_row_unless_it_is_most_of_its_sum(step, rtol, h, dimension):
     X = np.round(np.random.default_rng(0).normal(size=(20_000, dimension)) * 2) * step
     X[:3] = np.array([[30], [-12], [-12]]) * step

@@ -6,11 +6,13 @@ import numpy as np
 
 from densitas._compute.arrays import Floats
 from densitas.core.answers.arguments import require_line
+from densitas.core.answers.panels import Panels, is_coarse
 from densitas.core.answers.refinement import cover
-from densitas.core.answers.table import Table
+from densitas.core.answers.table import Table, too_narrow
 from densitas.core.density import Density
 
 _MOST_EVEN_PANELS = 4096
+_MOST_UNRESOLVED = 1e-6
 
 
 def tolerance(density: Density) -> float:
@@ -43,12 +45,27 @@ def integrate(density: Density, logpdf: Callable[[Floats], Floats]) -> Table | N
     """The table of `logpdf` on the density's knots, or None if it is zero everywhere."""
     knots, support = density._ordered_knots, density._support()[0]
     if len(knots) < 2:
-        raise ValueError(
-            f"The density is too narrow for float64 to resolve at {knots[0]:g}. Subtract an offset "
-            "from the data."
-        )
+        raise too_narrow(knots[0])
     panels = cover(logpdf, knots, support, tolerance(density))
-    return Table(panels, support) if panels.top.max() > -np.inf else None
+    unresolved = _unresolved(density, logpdf, panels)
+    if panels.top.max() > -np.inf:
+        return Table(panels, support, unresolved)
+    if unresolved is not None:
+        raise too_narrow(unresolved)
+    return None
+
+
+def _unresolved(
+    density: Density, logpdf: Callable[[Floats], Floats], panels: Panels
+) -> float | None:
+    """Where a bump lies on so few floats that its mass is unknown, if that mass may matter."""
+    knots, length = density._ordered_knots, density._resolution()[0]
+    if not len(coarse := knots[is_coarse(knots, length)]):
+        return None
+    logs = logpdf(coarse) + np.log(length)
+    resolved = panels.log_units()[~is_coarse(np.maximum(-panels.low, panels.high), length)]
+    matters = logs.max() > resolved.max(initial=-np.inf) + np.log(_MOST_UNRESOLVED)
+    return float(coarse[np.argmax(logs)]) if matters else None
 
 
 def tabulate(density: Density) -> Table:

@@ -41,6 +41,8 @@ def covariance(density: Density) -> Floats:
 
 def entropy(density: Density) -> float:
     require_mass(density, "give an entropy")
+    if density._packed:
+        return entropy(density._packed.density)
     if density.dimension == 1:
         tables = (window._table for window, _, _ in windows(density, cut_circle=True))
         parts = np.array([(table.entropy(), table.log_total) for table in tables])
@@ -76,10 +78,13 @@ def _weighted_offsets(density: Density) -> tuple[Floats, Floats, Floats]:
 
 def _offsets_on_line(density: Density) -> tuple[Floats, Floats, Floats]:
     """An inner window is two points with its mean and variance. The outer ones show the tails."""
-    parts = []
-    for window, first, last in windows(density):
+    parts, packed = [], density._packed
+    for window, first, last in windows(packed.density if packed else density):
         median = window._table.quantile(np.array([0.5]), False)[0]
-        offsets, shares = window._table.quadrature(median)
+        if packed:
+            median, offsets, shares = packed.quadrature(window._table, median)
+        else:
+            offsets, shares = window._table.quadrature(median)
         if np.isfinite([first, last]).all():
             centre = np.einsum("i,i", shares, offsets)
             spread = np.hypot.reduce(np.sqrt(shares) * (offsets - centre))

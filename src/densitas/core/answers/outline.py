@@ -18,6 +18,8 @@ _OVERLAP = 32
 
 def find_modes(density: Density) -> Floats:
     require_mass(density, "give modes")
+    if packed := density._packed:
+        return packed.unpack(find_modes(packed.density))
     found = []
     for window, first, last in windows(density, _OVERLAP):
         places, heights = peaks = _peaks(window)

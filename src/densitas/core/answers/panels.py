@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas._compute.arrays import Floats
+from densitas._compute.arrays import Booleans, Floats
 from densitas._compute.jit import compiled
 
 DEGREE = 12
@@ -41,6 +41,11 @@ class Panels(NamedTuple):
     def log_units(self) -> Floats:
         """The log of the mass that each panel would hold if its polynomial were 1."""
         return self.top + np.log(self.high - self.low)
+
+
+def is_coarse(x: Floats, length: float) -> Booleans:
+    """Where floats lie too far apart for a panel of that length."""
+    return NARROWEST * np.spacing(np.abs(x)) > length
 
 
 def join(first: Panels, second: Panels) -> Panels:

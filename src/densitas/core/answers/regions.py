@@ -123,6 +123,8 @@ def _ranked(logs: Floats, masses: Floats | None, rank: int, size: float) -> floa
 
 def _own_levels(density: Density, probabilities: list[float]) -> list[float]:
     """The highest levels above which the density itself has these masses."""
+    if density._packed:
+        return _own_levels(density._packed.density, probabilities)
     if density.dimension == 1:
         outline = answers.outline.Outline(density)
         return [_solve_level(density, outline, probability) for probability in probabilities]

@@ -40,7 +40,7 @@ class Slice(Density):
             if (table := integrate(self, lambda x: of_joint(self._rows(x[:, None])))) is None:
                 return -np.inf
             # The table that finds the mass serves the scaled density too.
-            log_mass, table.log_total, self._table = table.log_total, 0.0, table
+            log_mass, table.log_total, self._table = table.with_masses().log_total, 0.0, table
             return log_mass
         if (given := marginal_or_none(self._joint, self._positions)) is not None:
             return fine_logpdf(given)(self._values)[0]

@@ -34,6 +34,13 @@ class Ascent(NamedTuple):
     means: Floats
 
 
+def too_narrow(place: float) -> ValueError:
+    return ValueError(
+        f"The density is too narrow for float64 to resolve at {place:g}. Drop the rows there if "
+        "they are stray, or subtract an offset from the data."
+    )
+
+
 class Table:
     """Made from panels of which at least one holds mass. They need not add up to 1.
 
@@ -47,7 +54,8 @@ class Table:
         Where the cdf leaves 0 and reaches 1.
     """
 
-    def __init__(self, panels: Panels, support: Floats) -> None:
+    def __init__(self, panels: Panels, support: Floats, unresolved: float | None = None) -> None:
+        self._unresolved = unresolved
         alive = np.flatnonzero(panels.top > -np.inf)
         cut = [alive[0] > 0, alive[-1] < len(panels.top) - 1]
         panels = panels.take(np.arange(alive[0], alive[-1] + 1))
@@ -62,6 +70,12 @@ class Table:
             self._pdf_errors = panels.error / panels.least
         self._masses = units * panels.mean / total
         self._shapes = non_negative(panels) * (units / total)[:, None]
+
+    def with_masses(self) -> "Table":
+        """Itself, if its masses can be trusted. Its heights always can."""
+        if self._unresolved is not None:
+            raise too_narrow(self._unresolved)
+        return self
 
     def tail(self, x: Floats, upper: bool) -> Floats:
         """P(X ≤ x), or P(X > x) if `upper`."""
@@ -94,7 +108,7 @@ class Table:
     def entropy(self) -> float:
         """Gauss's points are drawn to the panels' ends, where the log of a kernel may be steep."""
         s, weights = gauss_rule(_ENTROPY_POINTS)
-        heights = self._shapes @ powers(2 * s * s * (3 - 2 * s) - 1)
+        heights = self.with_masses()._shapes @ powers(2 * s * s * (3 - 2 * s) - 1)
         logs = np.log(np.where(heights > 0, heights, 1.0))
         within = np.einsum("ij,ij,j->", heights, logs, 6 * s * (1 - s) * weights)
         return float(np.einsum("i,i", self._masses, np.log(np.diff(self.edges))) - within)
@@ -104,7 +118,7 @@ class Table:
         nodes, weights = gauss_rule(_TERMS)
         widths = np.diff(self.edges)[:, None]
         points = (self.edges[:-1, None] - origin) + widths * nodes
-        heights = self._shapes @ powers(2 * nodes - 1)
+        heights = self.with_masses()._shapes @ powers(2 * nodes - 1)
         shares = heights * weights
         held = shares > 0
         return points[held], shares[held]
@@ -112,7 +126,7 @@ class Table:
     @cached_property
     def ascents(self) -> tuple[Ascent, Ascent]:
         """For the cdf, and for the sf."""
-        mirrored = self._shapes[::-1] * (-1.0) ** np.arange(_TERMS)
+        mirrored = self.with_masses()._shapes[::-1] * (-1.0) ** np.arange(_TERMS)
         return (
             _ascent(self.edges, self._masses, self._shapes),
             _ascent(-self.edges[::-1], self._masses[::-1], mirrored),

@@ -32,7 +32,7 @@ class WindowedTails:
         for at, (window, first, _) in enumerate(windows(density, cut_circle=True)):
             parts.append(window)
             firsts.append(first)
-            logs.append(self._table(at).log_total)
+            logs.append(self._table(at).with_masses().log_total)
         self._seams = np.array(firsts[1:])
         masses = np.exp(np.subtract(logs, max(logs)))
         # The mass before each window and then of all: from the left, and from the right.
