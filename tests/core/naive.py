@@ -29,7 +29,9 @@ def distinct_values(values):
     if len(gaps) < 3:
         return values
     sizes = np.sort(gaps)
-    rounding, coarse = 1e-11 * sizes[-2], 1e-5 * sizes[-4:][0]
+    strays = min(1 + len(values) // 100, 8) if len(values) >= 16 else 0
+    inner = np.sort(gaps[strays : len(gaps) - strays])
+    rounding, coarse = 1e-11 * inner[-2], 1e-5 * inner[-4:][0]
     small = np.count_nonzero(sizes <= coarse)
     noise = max(rounding, coarse * (small > 0 and sizes[small] > 30 * sizes[small - 1]))
     usual = max(rounding, 0.3 * sizes[int(0.48 * len(sizes))])

@@ -64,6 +64,17 @@ def test_the_default_estimate_has_the_quantiles_of_its_bulk():
     assert pickle.loads(pickle.dumps(density)).ppf(0.3) == density.ppf(0.3)
 
 
+@pytest.mark.parametrize("multiples", [[1, -1], [1, 3], [1] * 20 + [-1] * 20, [1, 3, 7, -1, -2]])
+@pytest.mark.parametrize("place", [1e12, 9.97e36])
+def test_several_far_rows_do_not_turn_the_bulk_into_noise(place, multiples):
+    bulk = np.random.default_rng(0).normal(size=1000)
+    x = np.r_[bulk, place * np.array(multiples)]
+    assert_allclose(ds.kde(x).bandwidth, ds.kde(bulk).bandwidth, rtol=0.1)
+    assert_allclose(ds.histogram(x).pdf(0.3), ds.Normal(0, 1).pdf(0.3), rtol=0.25)
+    bounded = ds.kde(np.abs(x), bounds=(0, None), boundary="reflect")
+    assert_allclose(bounded.pdf(0.3), 2 * ds.Normal(0, 1).pdf(0.3), rtol=0.1)
+
+
 @pytest.mark.parametrize("has_windows", [False, True])
 def test_bounded_moments_count_far_rows_at_their_places(has_windows, monkeypatch):
     if has_windows:

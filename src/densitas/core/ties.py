@@ -9,6 +9,8 @@ from densitas._compute.vectors import from_bits, maximum, minimum, peek, select,
 # Arithmetic leaves a few variants of one value (0.3 and 0.1 + 0.2). More than this is a cluster.
 _MOST_VARIANTS = 8
 _SEPARATION = 30
+# Among this many values, a few at each end may be fill values, whose gaps set no tolerance.
+_FEWEST_FOR_STRAYS, _MOST_STRAYS = 16, 8
 # A usual gap is this part of the gap that has this rank.
 _USUAL_PART, _USUAL_RANK = 0.3, 0.48
 
@@ -39,7 +41,8 @@ def _survey_gaps(values: Floats) -> tuple[float, float, bool, bool]:
     """
     gaps, never = len(values) - 1, to_bits(math.inf)
     first = second = third = fourth = 0.0
-    for at in range(gaps):
+    strays = minimum(1 + len(values) // 100, _MOST_STRAYS) * (len(values) >= _FEWEST_FOR_STRAYS)
+    for at in range(strays, gaps - strays):
         gap = peek(values, at + 1) - peek(values, at)
         if gap > fourth:
             fourth, third = minimum(gap, third), minimum(maximum(gap, third), second)
