@@ -123,3 +123,11 @@ def test_packing_keeps_order_and_short_gaps_and_can_be_undone(whole_numbers):
     assert_array_equal(packing.unpack(packing.pack(near)), near)
     line = np.sort(np.r_[near, marks[1:] / 2 + marks[:-1] / 2, -np.inf, np.inf])
     assert (np.diff(packing.pack(line)) >= 0).all()
+
+
+def test_kernels_that_a_transform_widens_are_resolved_however_far_out(monkeypatch):
+    monkeypatch.setattr(windows, "MOST_KNOTS", 0)
+    monkeypatch.setattr(windows, "_KNOTS_PER_WINDOW", 8)
+    logs = np.linspace(-50, 50, 21)
+    density = ds.kde(np.exp(logs), 1.0, bounds=(0, None), boundary="transform")
+    assert_allclose(density.entropy(), ds.kde(logs, 1.0).entropy(), atol=1e-5)

@@ -63,7 +63,9 @@ def _unresolved(
     if not len(coarse := knots[is_coarse(knots, length)]):
         return None
     logs = logpdf(coarse) + np.log(length)
-    resolved = panels.log_units()[~is_coarse(np.maximum(-panels.low, panels.high), length)]
+    # Where the density is wider than its resolution says, so are its panels.
+    lengths = np.maximum(length, (panels.high - panels.low) / 4)
+    resolved = panels.log_units()[~is_coarse(np.maximum(-panels.low, panels.high), lengths)]
     matters = logs.max() > resolved.max(initial=-np.inf) + np.log(_MOST_UNRESOLVED)
     return float(coarse[np.argmax(logs)]) if matters else None
 

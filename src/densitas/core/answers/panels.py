@@ -43,7 +43,7 @@ class Panels(NamedTuple):
         return self.top + np.log(self.high - self.low)
 
 
-def is_coarse(x: Floats, length: float) -> Booleans:
+def is_coarse(x: Floats, length: Floats | float) -> Booleans:
     """Where floats lie too far apart for a panel of that length."""
     return NARROWEST * np.spacing(np.abs(x)) > length
 
