@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas._compute.arrays import Booleans, Floats, Integers
+from densitas._compute.bisection import advance, count_below
 from densitas._compute.gauss import gauss_rule
 from densitas._compute.jit import compiled, inlined
 from densitas._compute.pool import map_ranges
@@ -161,26 +162,14 @@ def _integrate(
     """A block of points goes through each stage in step, so that no result is waited for."""
     panels, shares, values = np.empty(_BLOCK, np.int64), np.empty(_BLOCK), np.empty(_BLOCK)
     for first in range(0, len(x), _BLOCK):
-        count, remaining = min(_BLOCK, len(x) - first), len(edges) - 1
+        count = min(_BLOCK, len(x) - first)
         for i in range(count):
             store(panels, i, 0)
-        while remaining > 1:
-            half = remaining >> 1
-            remaining -= half
-            for i in range(count):
-                panel = peek(panels, i)
-                store(
-                    panels,
-                    i,
-                    panel + half * (peek(edges, panel + half) < sign * peek(x, first + i)),
-                )
+            store(values, i, sign * peek(x, first + i))
+        advance(panels, count, len(edges) - 2, edges, values, 0, True)
         for i in range(count):
             low, high = peek(edges, peek(panels, i)), peek(edges, peek(panels, i) + 1)
-            store(
-                shares,
-                i,
-                minimum(maximum((sign * peek(x, first + i) - low) / (high - low), 0.0), 1.0),
-            )
+            store(shares, i, minimum(maximum((peek(values, i) - low) / (high - low), 0.0), 1.0))
         for i in range(count):
             store(values, i, gain(means, peek(panels, i), peek(shares, i))[0])
         for i in range(count):
@@ -192,10 +181,7 @@ def _integrate(
 @inlined
 def _solve(edges: Floats, sums: Floats, means: Floats, share: float) -> float:
     """Newton's method inside one panel, which bisects whenever a step leaves the bracket."""
-    panel, after = 0, len(sums) - 1
-    while after - panel > 1:
-        middle = (panel + after) >> 1
-        panel, after = (middle, after) if sums[middle] < share else (panel, middle)
+    panel = minimum(count_below(sums, 1, share, True), len(sums) - 1) - 1
     wanted, low, high = share - sums[panel], 0.0, 1.0
     u = wanted / (sums[panel + 1] - sums[panel])
     for _ in range(64):
