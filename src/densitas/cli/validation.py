@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -77,12 +78,16 @@ class Examples:
                     answers[name][held] = values
         return tested, answers
 
+    @cached_property
+    def _whole(self) -> Any:
+        return read_table(self.columns)
+
     def _learn(self, rows: Booleans) -> Callable[[Integers], dict[str, Any]]:
         """Bayes' rule is applied directly, without the wait for scikit-learn to be imported."""
         if self.method == "knn":
             estimator = self.fit(rows)
             return lambda asked: class_answers(estimator, self._take(asked))
-        counts, whole = None if self.counts is None else self.counts[rows], read_table(self.columns)
+        counts, whole = None if self.counts is None else self.counts[rows], self._whole
         table, codes = weigh_as_counts(whole.take(rows), counts), self.codes[rows]
         classes, codes = present_classes(
             self.classes, codes if counts is None else codes[counts > 0]

@@ -185,6 +185,11 @@ class KernelEstimate(Density):
         return extent(self._mixture)
 
     def _resolution(self) -> Floats:
+        return self._finest_widths.copy()
+
+    @cached_property
+    def _finest_widths(self) -> Floats:
+        """Kept, since each window's table asks, and a transformed column's takes a median."""
         from densitas.kernels.landmarks import resolution
 
         return resolution(self._mixture)
