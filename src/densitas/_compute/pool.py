@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, reduce
 from numbers import Integral
+from operator import iadd
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -89,6 +90,11 @@ def map_ranges(task: Callable[[int, int], Result], length: int, step: int) -> li
     return parallel_map(
         lambda start: task(start, min(start + step, length)), range(0, length, step)
     )
+
+
+def sum_ranges(task: Callable[[int, int], Result], length: int, step: int) -> Result:
+    """The arrays of `map_ranges`, added in order into the first."""
+    return reduce(iadd, map_ranges(task, length, step))
 
 
 def _take(waiting: list[int]) -> int | None:

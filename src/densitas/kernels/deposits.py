@@ -12,7 +12,7 @@ import numpy as np
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import sum_ranges
 from densitas._compute.vectors import (
     Vector,
     floor,
@@ -83,10 +83,7 @@ def deposit(sample: Sample, footprint: Footprint, axes: tuple[Floats, ...]) -> F
     tasks = min(_MOST_TASKS, _MOST_VALUES // (_WIDTH * math.prod(map(len, axes))) + 1)
     per_row = vectors * (2 * layout[0].run if len(axes) == 2 else 1)
     step = max(sample.rows // tasks, _FEWEST_VECTORS_PER_TASK // per_row) + 1
-    total, *others = map_ranges(on_line if len(axes) == 1 else on_plane, sample.rows, step)
-    for other in others:
-        total += other
-    return total
+    return sum_ranges(on_line if len(axes) == 1 else on_plane, sample.rows, step)
 
 
 @compiled

@@ -1,12 +1,11 @@
 """Where a kernel estimate has its mass and its detail, for those who integrate or draw it."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
 from densitas._compute.arrays import Floats, Integers
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import sum_ranges
 from densitas.core.answers.panels import is_coarse
 from densitas.core.subsample import thin
 from densitas.kernels.domain import PERIODIC, REFLECT, TRANSFORM
@@ -138,6 +137,6 @@ def occupied_cells(x: Floats, origin: float, step: float) -> tuple[Floats, Integ
         cells = cells_of(x[start:stop])
         return np.bincount(np.subtract(cells, first, out=cells).astype(np.intp), minlength=span)
 
-    counts = reduce(np.add, map_ranges(count, len(x), max(_ROWS_PER_TASK, 8 * span)))
+    counts = sum_ranges(count, len(x), max(_ROWS_PER_TASK, 8 * span))
     filled = np.flatnonzero(counts)
     return first + filled, counts[filled]

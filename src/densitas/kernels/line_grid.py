@@ -12,7 +12,7 @@ import numpy as np
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import sum_ranges
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     fma,
@@ -73,9 +73,7 @@ def grid_from_bins(mixture: Mixture, axis: Floats, tolerance: float) -> Floats |
         return own
 
     step = max(sums.rows // _MOST_TASKS + 1, _FEWEST_ROWS_PER_TASK, 4 * length)
-    total, *others = map_ranges(deposit, sums.rows, step)
-    for other in others:
-        total += other
+    total = sum_ranges(deposit, sums.rows, step)
     # The outer nodes caught the rows that are out of reach.
     total[:2] = total[length - 2 : length] = 0.0
     # A compact kernel's curvature is under 4 for each power, and more than that is a kink.

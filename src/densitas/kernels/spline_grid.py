@@ -14,7 +14,7 @@ import numpy as np
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges, parallel_map
+from densitas._compute.pool import parallel_map, sum_ranges
 from densitas._compute.vectors import Vector, fma, load, peek, store
 from densitas.core.grid import grid_steps
 from densitas.core.sample import Sample
@@ -122,9 +122,7 @@ def _spread(sample: Sample, lattice: Lattice) -> Floats:
         return nodes
 
     step = max(sample.rows // _MOST_COPIES + 1, _FEWEST_ROWS_PER_COPY, lattice.counts.prod())
-    nodes, *others = map_ranges(on_a_copy, sample.rows, step)
-    for other in others:
-        nodes += other
+    nodes = sum_ranges(on_a_copy, sample.rows, step)
     return nodes.reshape(lattice.counts)
 
 

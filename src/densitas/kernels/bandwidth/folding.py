@@ -5,7 +5,7 @@ import numpy as np
 from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.jit import compiled
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import sum_ranges
 from densitas._compute.vector_type import LANES
 from densitas._compute.vectors import (
     floor,
@@ -40,10 +40,7 @@ def fold(values: Floats, masses: Floats | None, origin: float, step: float, cell
         return sums
 
     rows_per_task = max(len(values) // _MOST_TASKS + 1, _FEWEST_ROWS_PER_TASK)
-    total, *others = map_ranges(fold_range, len(values), rows_per_task)
-    for sums in others:
-        total += sums
-    return total
+    return sum_ranges(fold_range, len(values), rows_per_task)
 
 
 @compiled

@@ -13,7 +13,7 @@ from densitas._compute.absent import NO_FLOATS
 from densitas._compute.arrays import Floats, Integers
 from densitas._compute.elementwise import plain
 from densitas._compute.jit import compiled, inlined
-from densitas._compute.pool import map_ranges
+from densitas._compute.pool import map_ranges, sum_ranges
 from densitas._compute.vectors import absolute, floor, fma, peek, select, store, to_bits
 from densitas.kernels.sums import costs
 from densitas.kernels.sums.convolve import convolve_axis
@@ -112,9 +112,7 @@ def _count(grid: _Grid, summands: Summands, size: int) -> Floats | None:
         _add_masses(grid, summands.coordinates, masses, start, stop, part)
         return part
 
-    table, *others = map_ranges(count_part, summands.rows, max(_POINTS_PER_TASK, 4 * size))
-    for other in others:
-        table += other
+    table = sum_ranges(count_part, summands.rows, max(_POINTS_PER_TASK, 4 * size))
     return None if table[-1] else table
 
 
